@@ -1,0 +1,1 @@
+"""Who drives where, when and by which way."""

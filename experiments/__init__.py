@@ -1,0 +1,1 @@
+"""Wiring and judging: commands, stages, scoring and statistics."""

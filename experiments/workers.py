@@ -1,0 +1,96 @@
+"""Running a stage's tasks in spawned processes, with a progress bar."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from multiprocessing import get_context, parent_process
+from typing import Self, TypeVar
+
+import psutil
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Each worker has one core, and a sum split over threads could round in another way.
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "NPROC": "1",
+    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
+}
+
+
+class WorkerLostError(RuntimeError):
+    """A worker process ended without an answer."""
+
+
+class Workers:
+    """A pool for use in a `with` block. Processes start when first needed, and never outlive the block."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or min(os.cpu_count() or 1, 8)
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._stop(at_once=failure is not None)
+
+    def map(self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
+        """The results in the order of the tasks. `work` and the tasks must pickle."""
+        if not tasks:
+            return []
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
+        columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), MofNCompleteColumn()
+        try:
+            with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True)) as progress:
+                futures = [self._pool.submit(work, task) for task in tasks]
+                for future in progress.track(as_completed(futures), len(futures), description=title):
+                    future.result()
+        except BrokenProcessPool as error:
+            self._stop(at_once=True)
+            raise WorkerLostError(
+                f"A worker died while {title}: it crashed or ran out of memory. "
+                "Finished work is kept, so the same command resumes; fewer --workers need less memory."
+            ) from error
+        return [future.result() for future in futures]
+
+    def _stop(self, *, at_once: bool) -> None:
+        if self._pool is not None:
+            if at_once:
+                for worker in list(self._pool._processes or ()):
+                    _kill_with_children(worker)
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+
+def _start_worker() -> None:
+    from threadpoolctl import threadpool_limits
+
+    os.environ.update(_ONE_THREAD)
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    threading.Thread(target=_follow_parent, daemon=True).start()
+
+
+def _follow_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        _kill_with_children(os.getpid())
+
+
+def _kill_with_children(process_id: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(process_id)
+        for member in (*process.children(recursive=True), process):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()

@@ -1,0 +1,1 @@
+"""The world as data: records, roads, maps, places, settings and traces."""

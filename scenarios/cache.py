@@ -1,0 +1,91 @@
+"""Results kept on disk under the hash of all that they depend on."""
+
+import hashlib
+import json
+import os
+import pickle
+import shutil
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+Result = TypeVar("Result")
+
+_RECORD = "record.pickle.zst"
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("QUEUECAST_CACHE") or user_cache_path("queuecast")).resolve()
+
+
+def digest(*parts: Any) -> str:
+    """The hash of values that JSON or `repr` spells out in full, such as settings."""
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:24]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+@cache
+def code_digest(*modules: str) -> str:
+    """The hash of the source of these modules or packages."""
+    return digest([file_digest(path) for module in modules for path in _sources(module)])
+
+
+def _sources(module: str) -> Iterable[Path]:
+    # Found by path, since looking up a submodule would import its package.
+    package, *inner = module.split(".")
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(module)
+    path = Path(spec.origin).parent.joinpath(*inner)
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+
+
+def entry(stage: str, key: str) -> Path:
+    """Where a result is kept. The folder exists only once it is whole."""
+    return cache_root() / stage / key
+
+
+def cached_folder(folder: Path, fill: Callable[[Path], object]) -> Path:
+    """Return a cache entry, having `fill` write its files first if nobody has."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                draft = folder.with_suffix(".draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                fill(draft)
+                draft.rename(folder)
+    return folder
+
+
+def store(folder: Path, make: Callable[[], object]) -> Path:
+    """Make sure that a cache entry holds the record that `make` returns."""
+    return cached_folder(folder, lambda draft: write_record(draft, make()))
+
+
+def cached(folder: Path, make: Callable[[], Result]) -> Result:
+    return cast("Result", read_record(store(folder, make)))
+
+
+def write_record(folder: Path, record: object) -> None:
+    import pyarrow as pa
+
+    with pa.output_stream(folder / _RECORD, compression="zstd") as file:
+        pickle.dump(record, file, protocol=pickle.HIGHEST_PROTOCOL)
+
+
+def read_record(folder: Path) -> Any:
+    import pyarrow as pa
+
+    with pa.input_stream(folder / _RECORD, compression="zstd") as file:
+        return pickle.loads(file.read())

@@ -1,0 +1,23 @@
+"""What all commands share: a user's mistake ends in a message and status 2, not in a traceback."""
+
+import logging
+import sys
+
+import typer
+
+from scenarios.errors import InputError
+
+
+def command_line() -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run(app: typer.Typer) -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("agents", "experiments", "predictors", "scenarios", "sim"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2)

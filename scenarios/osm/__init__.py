@@ -1,0 +1,1 @@
+"""From OpenStreetMap to a SUMO network."""

@@ -1,0 +1,80 @@
+"""Fetching a map from OpenStreetMap through OSMnx. The only module that uses the network."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from scenarios.area import Box
+from scenarios.cache import cached_folder, digest, entry
+from scenarios.errors import InputError
+from scenarios.osm.elements import Elements, Node, Relation, Way
+from scenarios.osm.road_types import ROAD_TYPES
+
+_FILE = "map.osm.pbf"
+
+
+def downloaded_map(area: Box | str) -> Path:
+    """The map of a box or a named place. It is fetched once, and then kept in the cache."""
+    folder = cached_folder(entry("downloads", digest(area)), lambda draft: _fetch(area).write(draft / _FILE))
+    return folder / _FILE
+
+
+def _fetch(area: Box | str) -> Elements:
+    import osmnx
+    import shapely
+
+    # OSMnx's graphs lose turn restrictions and reverse oneway=-1, so only its transport is used.
+    from osmnx._overpass import _make_overpass_polygon_coord_strs, _overpass_request
+
+    elements = Elements()
+    with _explained_failure(area):
+        outline = shapely.box(*area) if isinstance(area, Box) else osmnx.geocode_to_gdf(area).union_all()
+        for polygon in _make_overpass_polygon_coord_strs(outline):
+            reply = _overpass_request(data={"data": _query(polygon, int(osmnx.settings.requests_timeout))})  # type: ignore[arg-type]
+            if "error" in reply.get("remark", ""):
+                raise ValueError(reply["remark"])
+            for element in reply["elements"]:
+                _add(elements, element)
+        if not elements.ways:
+            raise ValueError("the server knows no roads there")
+    return elements
+
+
+@contextmanager
+def _explained_failure(area: Box | str) -> Iterator[None]:
+    import osmnx
+
+    # OSMnx would otherwise keep a second copy in ./cache.
+    kept, osmnx.settings.use_cache = osmnx.settings.use_cache, False
+    try:
+        yield
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Could not download the map of {area} ({str(error)[:200]}). Without a network, get an extract "
+            "elsewhere (such as download.geofabrik.de) and give it with --osm FILE."
+        ) from error
+    finally:
+        osmnx.settings.use_cache = kept
+
+
+def _query(polygon: str, timeout_s: int) -> str:
+    inside = f'(poly:"{polygon}")'
+    return (
+        f"[out:json][timeout:{timeout_s}];"
+        f'way["highway"~"^({"|".join(ROAD_TYPES)})$"]{inside}->.roads;'
+        f'(.roads;way["landuse"~"^(residential|commercial|industrial|retail)$"]{inside};'
+        + "".join(f'nw["{key}"]{inside};' for key in ("amenity", "shop", "office", "leisure", "tourism"))
+        + ');(._;>;relation(bw.roads)["restriction"];);out;'
+    )
+
+
+def _add(elements: Elements, element: dict[str, Any]) -> None:
+    tags = element.get("tags", {})
+    if element["type"] == "node":
+        elements.nodes[element["id"]] = Node(element["lon"], element["lat"], tags)
+    elif element["type"] == "way":
+        elements.ways[element["id"]] = Way(element["nodes"], tags)
+    else:
+        members = [(member["type"][0], member["ref"], member["role"]) for member in element["members"]]
+        elements.relations[element["id"]] = Relation(members, tags)

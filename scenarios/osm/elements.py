@@ -1,0 +1,51 @@
+"""OSM elements as plain records, and writing them to a file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+Tags = dict[str, str]
+
+
+class Node(NamedTuple):
+    """A point."""
+
+    lon: float
+    lat: float
+    tags: Tags
+
+
+class Way(NamedTuple):
+    """A line or an outline through nodes."""
+
+    nodes: list[int]
+    tags: Tags
+
+
+class Relation(NamedTuple):
+    """Members are (`n`, `w` or `r`, id, role)."""
+
+    members: list[tuple[str, int, str]]
+    tags: Tags
+
+
+@dataclass
+class Elements:
+    """Part of a map, by OSM id."""
+
+    nodes: dict[int, Node] = field(default_factory=dict)
+    ways: dict[int, Way] = field(default_factory=dict)
+    relations: dict[int, Relation] = field(default_factory=dict)
+
+    def write(self, path: Path) -> None:
+        """The ending of the file's name chooses its format."""
+        from osmium import SimpleWriter
+        from osmium.osm import mutable
+
+        with SimpleWriter(path) as writer:
+            for key, node in sorted(self.nodes.items()):
+                writer.add_node(mutable.Node(id=key, location=(node.lon, node.lat), tags=node.tags))
+            for key, way in sorted(self.ways.items()):
+                writer.add_way(mutable.Way(id=key, nodes=way.nodes, tags=way.tags))
+            for key, relation in sorted(self.relations.items()):
+                writer.add_relation(mutable.Relation(id=key, members=relation.members, tags=relation.tags))

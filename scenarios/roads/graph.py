@@ -1,0 +1,222 @@
+"""The road graph: directed edges, their shapes, and the turns allowed between them."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
+
+if TYPE_CHECKING:
+    from pyproj import Proj
+    from scipy.spatial import KDTree
+
+U_TURN_DEG = 150.0
+STRAIGHT_DEG = 35.0
+SIGNAL_DELAY_S = 10.0
+_TURN_DELAY_S = 5.0
+_U_TURN_DELAY_S = 60.0
+_SAMPLE_SPACING_M = 20.0
+
+
+class RoadClass(IntEnum):
+    """OpenStreetMap's classes, largest first. A link has the class of the road that it serves."""
+
+    MOTORWAY = 0
+    TRUNK = 1
+    PRIMARY = 2
+    SECONDARY = 3
+    TERTIARY = 4
+    MINOR = 5
+    RESIDENTIAL = 6
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Between WGS-84 degrees and the map's metres."""
+
+    definition: str
+    offset_m: tuple[float, float]
+
+    def to_xy(self, lon: ArrayLike, lat: ArrayLike) -> Floats:
+        x_m, y_m = self._proj(np.asarray(lon, float), np.asarray(lat, float))
+        return np.asarray(np.stack([x_m, y_m], axis=-1) + self.offset_m)
+
+    def to_lonlat(self, xy_m: Floats) -> Floats:
+        projected = xy_m - self.offset_m
+        return np.stack(self._proj(projected[..., 0], projected[..., 1], inverse=True), axis=-1)
+
+    @cached_property
+    def _proj(self) -> "Proj":
+        from pyproj import Proj
+
+        return Proj(self.definition)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RoadGraph:
+    """Every road open to cars. An edge is one direction of a road between two junctions.
+
+    Arrays are read-only, and indexed by edge unless their name starts with `shape_` or `turn_`. Those are
+    ragged: edge `e` owns the rows `shape_start[e]:shape_start[e + 1]`, and likewise for turns. Shapes run
+    from the middle of one junction to the middle of the next, so a route is one unbroken line.
+    """
+
+    projection: Projection
+    sumo_id: NDArray[np.str_]
+    street: NDArray[np.str_]
+    osm_ways: NDArray[np.str_]
+    """The ids of the ways that the edge was made from, with spaces between."""
+    from_junction: Edges
+    to_junction: Edges
+    length_m: Floats
+    speed_mps: Floats
+    lanes: Ints
+    road_class: Ints
+    ends_at_signal: Bools
+    lane_start_m: Floats
+    """The offset at which the edge leaves its first junction, and SUMO's lanes begin."""
+    lane_length_m: Floats
+    shape_start: Ints
+    shape_xy_m: Floats
+    shape_offset_m: Floats
+    turn_start: Ints
+    turn_edge: Edges
+    turn_angle_deg: Floats
+    """Positive to the left."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RoadGraph, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __len__(self) -> int:
+        return len(self.length_m)
+
+    def next_edges(self, edge: int) -> Edges:
+        return self.turn_edge[self.turn_start[edge] : self.turn_start[edge + 1]]
+
+    def turns_into(self, edge: int) -> Ints:
+        start, turns = self.incoming
+        return turns[start[edge] : start[edge + 1]]
+
+    def shape(self, edge: int) -> Floats:
+        return self.shape_xy_m[self.shape_start[edge] : self.shape_start[edge + 1]]
+
+    def turns_along(self, route: Edges) -> Ints:
+        """The turn from each edge of a route to the next, or -1 where there is none."""
+        wanted = route[:-1].astype(np.int64) * len(self) + route[1:]
+        found = np.searchsorted(self._turn_keys[:-1], wanted)
+        return np.where(self._turn_keys[found] == wanted, found, -1)
+
+    def is_connected(self, route: Edges) -> bool:
+        return bool((self.turns_along(route) >= 0).all())
+
+    def position(self, edges: ArrayLike, offset_m: ArrayLike) -> Floats:
+        """The points at these offsets along these edges."""
+        edges = np.asarray(edges)
+        along_m = self._laid_out_m[self.shape_start[edges]] + np.clip(offset_m, 0, self.length_m[edges])
+        return np.stack([np.interp(along_m, self._laid_out_m, axis) for axis in self._shape_axes], axis=-1)
+
+    def nearest_edges(self, xy_m: Floats, among: Bools | None = None) -> tuple[Edges, Floats, Floats]:
+        """For each point, the nearest edge, the offset along it and the distance, each to within 10 m."""
+        from scipy.spatial import KDTree
+
+        edges, offset_m, tree = self.samples
+        if among is not None:
+            kept = among[edges]
+            edges, offset_m, tree = edges[kept], offset_m[kept], KDTree(tree.data[kept])
+        distance_m, nearest = tree.query(xy_m)
+        return edges[nearest], offset_m[nearest], distance_m
+
+    @cached_property
+    def samples(self) -> tuple[Edges, Floats, "KDTree"]:
+        """Points at most 20 m apart along all edges: their edges, offsets and positions."""
+        from scipy.spatial import KDTree
+
+        counts = np.ceil(self.length_m / _SAMPLE_SPACING_M).astype(int)
+        edges = np.repeat(np.arange(len(self), dtype=np.int32), counts)
+        rank = np.arange(len(edges)) - np.repeat(np.cumsum(counts) - counts, counts)
+        offset_m = (rank + 0.5) * (self.length_m / counts)[edges]
+        return edges, offset_m, KDTree(self.position(edges, offset_m))
+
+    @cached_property
+    def end_xy_m(self) -> Floats:
+        return self.shape_xy_m[self.shape_start[1:] - 1]
+
+    @cached_property
+    def turn_from(self) -> Edges:
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.turn_start))
+
+    @cached_property
+    def incoming(self) -> tuple[Ints, Ints]:
+        """The turns sorted by the edge that they enter, as (start of each edge's rows, turns)."""
+        turns = np.argsort(self.turn_edge, kind="stable")
+        return np.searchsorted(self.turn_edge[turns], np.arange(len(self) + 1)), turns
+
+    @cached_property
+    def turn_is_u(self) -> Bools:
+        return np.abs(self.turn_angle_deg) > U_TURN_DEG
+
+    @cached_property
+    def turn_delay_s(self) -> Floats:
+        """What a turn costs in routing. A U-turn costs enough to be a last resort."""
+        turning = np.abs(self.turn_angle_deg) > STRAIGHT_DEG
+        return np.where(self.turn_is_u, _U_TURN_DELAY_S, turning * _TURN_DELAY_S)
+
+    @cached_property
+    def travel_s(self) -> Floats:
+        """Time to drive each edge at its limit, with the mean wait at a signal."""
+        return self.length_m / self.speed_mps + self.ends_at_signal * SIGNAL_DELAY_S
+
+    @cached_property
+    def opposite(self) -> Edges:
+        """The same road in the other direction, or `NO_EDGE` on a one-way road."""
+        ends = list(zip(self.from_junction.tolist(), self.to_junction.tolist(), strict=True))
+        between: dict[tuple[int, int], list[int]] = {}
+        for edge, pair in enumerate(ends):
+            between.setdefault(pair, []).append(edge)
+        length_m = self.length_m.tolist()
+
+        def twin(edge: int) -> int:
+            start, end = ends[edge]
+            back = between.get((end, start), [])
+            return min(back, key=lambda other: abs(length_m[other] - length_m[edge]), default=NO_EDGE)
+
+        return np.array([twin(edge) for edge in range(len(self))], np.int32)
+
+    @cached_property
+    def in_core(self) -> Bools:
+        """The largest set of edges that cars can all reach from one another. Places lie on these."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = np.ones(len(self.turn_edge)), (self.turn_from, self.turn_edge)
+        _, part = connected_components(csr_array(links, shape=(len(self), len(self))), connection="strong")
+        return np.asarray(part == np.bincount(part).argmax())
+
+    @cached_property
+    def edge_of(self) -> dict[str, int]:
+        """Edges by their SUMO id."""
+        return {name: edge for edge, name in enumerate(self.sumo_id.tolist())}
+
+    @cached_property
+    def _turn_keys(self) -> Ints:
+        # Sorted, since each edge lists its turns by the edge entered. The last key matches nothing.
+        return np.append(self.turn_from.astype(np.int64) * len(self) + self.turn_edge, -1)
+
+    @cached_property
+    def _laid_out_m(self) -> Floats:
+        # All shapes end to end, a metre apart, so that one interpolation serves any edges.
+        first_m = np.cumsum(self.length_m + 1) - (self.length_m + 1)
+        return np.repeat(first_m, np.diff(self.shape_start)) + self.shape_offset_m
+
+    @cached_property
+    def _shape_axes(self) -> Floats:
+        return np.ascontiguousarray(self.shape_xy_m.T)

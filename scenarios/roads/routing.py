@@ -1,0 +1,97 @@
+"""Fastest routes over edges, so that turn restrictions and the cost of turning count."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from scenarios.records import NO_EDGE, Edges, Floats, Ints
+from scenarios.roads.graph import RoadGraph
+
+
+@dataclass(frozen=True, slots=True)
+class RouteTree:
+    """The best routes between one root edge and all others.
+
+    `cost` and `length_m` count every edge of a route but its first, and are infinite where there is none.
+    """
+
+    cost: Floats
+    length_m: Floats
+    towards_root: Edges
+    ends_at_root: bool
+
+    def route(self, edge: int) -> Edges:
+        """The route between `edge` and the root in driving order, both included; empty if there is none."""
+        if self.cost[edge] == np.inf:
+            return np.empty(0, np.int32)
+        route: Edges = _walk(self.towards_root, int(edge))
+        return route if self.ends_at_root else route[::-1].copy()
+
+
+def fastest_route(roads: RoadGraph, origin: int, destination: int, edge_cost: Floats | None = None) -> Edges:
+    """From one edge to another, both included; empty if there is no way.
+
+    `edge_cost` replaces `roads.travel_s`. An edge of infinite cost is closed.
+    """
+    return _tree(roads, origin, destination, edge_cost, backwards=False).route(destination)
+
+
+def routes_from(roads: RoadGraph, origin: int, edge_cost: Floats | None = None) -> RouteTree:
+    return _tree(roads, origin, NO_EDGE, edge_cost, backwards=False)
+
+
+def routes_to(roads: RoadGraph, destination: int, edge_cost: Floats | None = None) -> RouteTree:
+    return _tree(roads, destination, NO_EDGE, edge_cost, backwards=True)
+
+
+def _tree(roads: RoadGraph, root: int, goal: int, edge_cost: Floats | None, *, backwards: bool) -> RouteTree:
+    # A read-only view gives numba one signature for the graph's own costs and for the caller's.
+    cost = (roads.travel_s if edge_cost is None else edge_cost).view()
+    cost.flags.writeable = False
+    found = _dijkstra(
+        roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge, roads.turn_delay_s,
+        cost, roads.length_m, int(root), int(goal), backwards,
+    )  # fmt: skip
+    return RouteTree(found[0], found[1], found[2], ends_at_root=backwards)
+
+
+@njit(cache=True)
+def _dijkstra(
+    out_start: Ints, in_start: Ints, in_turns: Ints, turn_from: Edges, turn_edge: Edges, turn_cost: Floats,
+    edge_cost: Floats, edge_length_m: Floats, root: int, goal: int, backwards: bool,
+) -> tuple[Floats, Floats, Edges]:  # fmt: skip
+    # Ours, not scipy's: that one can neither stop at a goal nor take new costs without a new matrix.
+    cost = np.full(len(edge_cost), np.inf)
+    length_m = np.full(len(edge_cost), np.inf)
+    towards_root = np.full(len(edge_cost), NO_EDGE, np.int32)
+    cost[root] = length_m[root] = 0.0
+    frontier = [(0.0, root)]
+    while frontier:
+        reached, edge = heapq.heappop(frontier)
+        if edge == goal:
+            break
+        if reached > cost[edge]:
+            continue
+        first = in_start[edge] if backwards else out_start[edge]
+        last = in_start[edge + 1] if backwards else out_start[edge + 1]
+        for row in range(first, last):
+            turn = in_turns[row] if backwards else row
+            entered = turn_edge[turn]
+            other = turn_from[turn] if backwards else entered
+            through = reached + turn_cost[turn] + edge_cost[entered]
+            if through < cost[other]:
+                cost[other] = through
+                length_m[other] = length_m[edge] + edge_length_m[entered]
+                towards_root[other] = edge
+                heapq.heappush(frontier, (through, int(other) + 0))
+    return cost, length_m, towards_root
+
+
+@njit(cache=True)
+def _walk(towards_root: Edges, edge: int) -> Edges:
+    route = [edge]
+    while towards_root[route[-1]] != NO_EDGE:
+        route.append(towards_root[route[-1]])
+    return np.array(route, np.int32)

@@ -1,0 +1,234 @@
+"""Every key of a scenario, with its default and its limits."""
+
+import math
+from datetime import date, time
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from scenarios.area import Box, DrivingSide
+from scenarios.errors import suggestion
+
+MAX_AREA_KM2 = 10_000
+MAX_DRIVER_DAYS = 2_000_000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+JamKind = Literal["lane_closure", "full_closure", "slowdown"]
+
+
+class Section(BaseModel):
+    """A table of the scenario file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class MapSettings(Section):
+    """A file is used before a download. With no source at all, the map is the demo town."""
+
+    osm: Path | None = None
+    network: Path | None = None
+    place: str | None = None
+    box: Box | None = None
+    driving_side: DrivingSide | None = None
+    time_zone: str | None = None
+
+    @field_validator("box")
+    @classmethod
+    def _box_is_an_area(cls, box: Box | None) -> Box | None:
+        if box is None:
+            return None
+        if max(abs(box.south), abs(box.north)) > 90 or max(abs(box.west), abs(box.east)) > 180:
+            raise ValueError("must be degrees in the order west, south, east, north: longitude comes first")
+        if box.west >= box.east or box.south >= box.north:
+            raise ValueError("is empty: in west, south, east, north, west must be below east and south below north")
+        area_km2 = (box.east - box.west) * (box.north - box.south) * 111**2 * math.cos(math.radians(box.south))
+        if area_km2 > MAX_AREA_KM2:
+            raise ValueError(f"covers {area_km2:,.0f} km², and the limit is {MAX_AREA_KM2:,}: give a smaller one")
+        return box
+
+    @field_validator("time_zone")
+    @classmethod
+    def _zone_is_known(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in (known := available_timezones()):
+            raise ValueError(f"is not a time zone such as 'Europe/Berlin'.{suggestion(zone, known)}")
+        return zone
+
+
+class DriverSettings(Section):
+    """Who drives."""
+
+    count: int = Field(default=120, ge=1, le=20_000)
+    regularity: Share = 0.5
+    """From erratic (0) to clockwork (1)."""
+    trip_km: float = Field(default=4.0, gt=0, le=100)
+    """How far from home, in a straight line, places typically lie."""
+
+
+class DaySettings(Section):
+    """The calendar. History comes first, and the test days follow it."""
+
+    start: date = date(2025, 4, 7)
+    history: int = Field(default=28, ge=0, le=1000)
+    test: int = Field(default=28, ge=1, le=1000)
+    per_run: int = Field(default=10, ge=1, le=100)
+    """How many days of one kind share a SUMO run, and so its jams."""
+
+
+class PlacedJam(Section):
+    """A jam that the scenario names. It happens on every test day."""
+
+    street: str | None = None
+    way: int | None = None
+    edge: str | None = None
+    lon: float | None = Field(default=None, ge=-180, le=180)
+    lat: float | None = Field(default=None, ge=-90, le=90)
+    direction: Literal["north", "east", "south", "west"] | float | None = None
+    """Where the cars are heading: a word, or degrees clockwise from north."""
+    kind: JamKind = "full_closure"
+    start: time = time(8)
+    duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
+    severity: float | None = Field(default=None, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if (self.lon is None) != (self.lat is None):
+            raise ValueError("needs both lon and lat")
+        if (self.street, self.way, self.edge, self.lon) == (None,) * 4:
+            raise ValueError("needs a place: street, way, edge, or lon and lat")
+        if self.kind == "full_closure" and self.severity not in (None, 1):
+            raise ValueError("is a full closure, whose severity is 1: make its kind slowdown or lane_closure")
+        return self
+
+
+class JamSettings(Section):
+    """The jams that are drawn, and those that are placed."""
+
+    per_day: int = Field(default=60, ge=0, le=2000)
+    placement: Literal["volume", "fork"] = "volume"
+    kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
+    duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
+    """Drawn jams last from half of this to one and a half times this."""
+    severity: float = Field(default=0.88, gt=0, le=1)
+    """The share of the road's capacity that a lane closure or a slowdown takes away."""
+    placed: tuple[PlacedJam, ...] = ()
+
+
+class BackgroundSettings(Section):
+    """The traffic that is not watched."""
+
+    jam_flow_per_lane_h: float = Field(default=600, ge=0, le=2400)
+    """Cars sent through each jam's place while it lasts."""
+    trips_per_day: int = Field(default=0, ge=0, le=1_000_000)
+    """Trips all over the map."""
+    route_files: tuple[Path, ...] = ()
+
+
+class QueueSettings(Section):
+    """What counts as a queue."""
+
+    speed_mps: float = Field(default=5, gt=0, le=20)
+    gap_m: float = Field(default=50, ge=10, le=500)
+    least_m: float = Field(default=50, ge=0, le=5000)
+
+
+class FeedSettings(Section):
+    """How cars hear of queues."""
+
+    period_s: int = Field(default=30, ge=1, le=3600)
+    delay_s: int = Field(default=10, ge=0, le=3600)
+
+
+class GnssProfile(Section):
+    """A receiver in its surroundings."""
+
+    sigma_m: float = Field(ge=0, le=200)
+    """The error's standard deviation on each axis."""
+    correlation_s: float = Field(default=45, gt=0, le=3600)
+    outlier_share: float = Field(default=0, ge=0, le=0.5)
+    outlier_m: float = Field(default=50, ge=0, le=5000)
+    outages_per_h: float = Field(default=0, ge=0, le=120)
+    outage_s: float = Field(default=15, ge=1, le=3600)
+    interval_s: int = Field(default=1, ge=1, le=120)
+
+
+GNSS_PROFILES = {
+    "perfect": GnssProfile(sigma_m=0),
+    "open_sky": GnssProfile(sigma_m=1.5, outlier_share=0.0005, outlier_m=20),
+    "urban": GnssProfile(sigma_m=6, outlier_share=0.005, outlier_m=50, outages_per_h=2, outage_s=10),
+    "canyon": GnssProfile(sigma_m=20, outlier_share=0.02, outlier_m=100, outages_per_h=10, outage_s=20),
+}
+
+
+class GnssSettings(Section):
+    """A named profile, and any of its values to replace."""
+
+    profile: Literal["perfect", "open_sky", "urban", "canyon"] = "urban"
+    sigma_m: float | None = None
+    correlation_s: float | None = None
+    outlier_share: float | None = None
+    outlier_m: float | None = None
+    outages_per_h: float | None = None
+    outage_s: float | None = None
+    interval_s: int | None = None
+
+    @property
+    def receiver(self) -> GnssProfile:
+        replaced = self.model_dump(exclude={"profile"}, exclude_none=True)
+        return GnssProfile(**GNSS_PROFILES[self.profile].model_dump() | replaced)
+
+    @model_validator(mode="after")
+    def _values_are_in_range(self) -> Self:
+        _ = self.receiver
+        return self
+
+
+class WarningSettings(Section):
+    """The warning rule. A threshold or horizon that is not given is chosen for each predictor."""
+
+    lead_s: float = Field(default=60, ge=1, le=225)
+    horizon_s: float | None = Field(default=None, gt=0, le=900)
+    threshold: float | None = Field(default=None, ge=0, lt=1)
+    false_per_100km: float | None = Field(default=None, ge=0)
+    """A budget: the rule with the fewest late warnings within it is chosen."""
+    carry_from: Path | None = None
+    """An earlier run's output folder, whose thresholds and horizons are used."""
+
+    @model_validator(mode="after")
+    def _horizon_covers_lead(self) -> Self:
+        if self.horizon_s is not None and self.horizon_s < self.lead_s:
+            raise ValueError(f"horizon_s must be at least lead_s ({self.lead_s:g}), or no warning comes in time")
+        return self
+
+
+class SumoSettings(Section):
+    """How SUMO is run."""
+
+    backend: Literal["libsumo", "traci"] = "libsumo"
+    teleport_after_s: float = Field(default=300, ge=120, le=3600)
+
+
+class Scenario(Section):
+    """Everything that decides a run's numbers, but for the predictors."""
+
+    version: Literal[1] = 1
+    name: str = "scenario"
+    description: str = ""
+    seed: int = Field(default=0, ge=0)
+    map: MapSettings = MapSettings()
+    drivers: DriverSettings = DriverSettings()
+    days: DaySettings = DaySettings()
+    jams: JamSettings = JamSettings()
+    background: BackgroundSettings = BackgroundSettings()
+    queue: QueueSettings = QueueSettings()
+    feed: FeedSettings = FeedSettings()
+    gnss: GnssSettings = GnssSettings()
+    warning: WarningSettings = WarningSettings()
+    sumo: SumoSettings = SumoSettings()
+
+    @model_validator(mode="after")
+    def _size_is_within_limit(self) -> Self:
+        if (driver_days := self.drivers.count * (self.days.history + self.days.test)) > MAX_DRIVER_DAYS:
+            raise ValueError(f"drivers times days is {driver_days:,}, and the limit is {MAX_DRIVER_DAYS:,}")
+        return self

@@ -1,0 +1,32 @@
+"""Finding SUMO's programs, and saying what the system lacks when they do not start."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from scenarios.errors import InputError
+
+_INSTALL = {
+    "apt-get": "sudo apt-get install -y libx11-6 libxext6 libxrender1 libgl1 libatomic1",
+    "dnf": "sudo dnf install -y libX11 libXext libXrender mesa-libGL libatomic",
+    "pacman": "sudo pacman -S libx11 libxext libxrender libglvnd gcc-libs",
+}
+
+
+@cache
+def sumo_program(name: str) -> str:
+    """The path of a program of the pinned SUMO, known to start."""
+    import sumo  # sets SUMO_HOME and PROJ's data folder for child processes
+
+    program = str(Path(sumo.SUMO_HOME, "bin", name))
+    raise_if_library_missing(subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stderr)
+    return program
+
+
+def raise_if_library_missing(loader_message: str) -> None:
+    from shutil import which
+
+    if missing := re.search(r"(\S+\.so[.\d]*): cannot open shared object", loader_message):
+        command = next((line for tool, line in _INSTALL.items() if which(tool)), _INSTALL["apt-get"])
+        raise InputError(f"SUMO needs the system library {missing[1]}. Install it with: {command}")

@@ -1,0 +1,1 @@
+"""What happens on the road: SUMO, jams, queues, the jam feed and the GNSS receiver."""
