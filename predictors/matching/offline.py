@@ -1,0 +1,56 @@
+"""The match in hindsight, which stands for the truth on real traces."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from predictors.matching.match import lineage
+from predictors.matching.tables import Network, Table, Trellis
+from scenarios.records import NO_EDGE, Edges, Floats
+
+LONGEST_UNSEEN_M = 500.0
+"""A longer way between two fixes is a guess at the route, not a match."""
+
+
+@dataclass(frozen=True, slots=True)
+class MatchedPiece:
+    """A connected route, and how far from its first edge's start the car was at some instants. It never goes back."""
+
+    route: Edges
+    time_s: Floats
+    along_m: Floats
+
+
+def matched_pieces(network: Network, trip: Trellis) -> list[MatchedPiece]:
+    state = trip.state[0]
+    if not state["fixes"]:
+        return []
+    best = int(state["first"] + trip.guesses["cost"][state["first"] : state["last"]].argmin())
+    steps = trip.guesses[lineage(trip.guesses["previous"], best)]
+    visits = lineage(trip.visits["previous"], int(steps["visit"][-1]))
+    if not len(visits):
+        return []
+    path = trip.visits["edge"][visits]
+    place = np.searchsorted(visits, steps["visit"])
+    start_m = np.cumsum(network.length_m[path]) - network.length_m[path]
+    along_m = start_m[place] + steps["offset_m"]
+    on_map = steps["edge"] != NO_EDGE
+    joined = on_map[:-1] & on_map[1:] & (np.diff(along_m) <= LONGEST_UNSEEN_M)
+    pieces = []
+    for first, end in pairwise([0, *(np.flatnonzero(~joined) + 1), len(steps)]):
+        if end - first > 1:
+            until_s = state["seen_s"] if end == len(steps) else steps["time_s"][end - 1]
+            route = path[place[first] : place[end - 1] + 1]
+            pieces.append(_piece(route, steps[first:end], along_m[first:end] - start_m[place[first]], until_s))
+    return pieces
+
+
+def _piece(route: Edges, steps: Table, along_m: Floats, until_s: float) -> MatchedPiece:
+    from scipy.optimize import isotonic_regression
+
+    # The nearest course that never goes back. A running maximum would follow the drift's forward swings.
+    along_m = isotonic_regression(along_m).x
+    time_s = np.column_stack([steps["time_s"], np.append(steps["left_s"][1:], until_s)]).ravel()
+    later = np.append(True, np.diff(time_s) > 0)
+    return MatchedPiece(route, time_s[later], np.repeat(along_m, 2)[later])

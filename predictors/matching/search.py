@@ -1,0 +1,332 @@
+"""The Viterbi search, compiled. It is one file because numba's cache does not see changes in others.
+
+A *step* is a fix that lies far enough from the last step's to be news. At each step, every guess moves along the
+roads towards the fix, and each edge keeps its cheapest. One more guess says that the car is off the map.
+Costs are negative log-likelihoods.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from predictors.matching.tables import CELL_M, CELL_ROWS, Network, Trellis
+from scenarios.records import NO_EDGE, Floats
+
+_BEAM = 12.0
+_MOST_GUESSES = 24
+_LEAVE_COST = 12.0
+_ENTER_COST = 8.0
+_START_OFF_COST = 2.0
+_OFF_COST = 4.0  # per step of full weight: as much as an error of about four sigmas
+_EDGE_COST = 0.1
+_TURN_COST = 0.3
+_U_TURN_COST = 5.0
+_SWITCH_MARGIN = 1.5
+_LANE_M = 3.5  # a car is not on its road's middle line
+_BEND_SHARE = 0.1  # a road may bend between the points of its shape, by this share of the way to the nearest
+_MOST_BEND_M = 25.0
+_NEWS_M = 30.0  # errors this far apart count as independent
+_CRAWL_MPS = 3.0
+_TOP_SPEED_MPS = 70.0
+_LONGEST_STEP_M = 4000.0
+_ACCELERATION_MPS2 = 5.0
+
+# Nothing here allocates, and counting references to the arrays would take most of the time.
+_compiled = njit(cache=True, _nrt=False, error_model="numpy")
+
+
+@_compiled
+def advance(net: Network, trip: Trellis, time_s: Floats, xy_m: Floats) -> int:
+    """Take in fixes until they or the room in `trip` run out, and return how many were taken."""
+    state = trip.state[0]
+    for fix in range(len(time_s)):
+        now_s, x, y = time_s[fix], xy_m[fix, 0], xy_m[fix, 1]
+        first = state.fixes == 0
+        repeated = not first and x == state.fix_x and y == state.fix_y
+        if repeated:
+            state.seen_s = now_s
+        elif not first and _is_outlier(state, now_s, x, y):
+            state.doubted += 1
+        else:
+            moved_m = 0.0 if first else _distance(x - state.step_x, y - state.step_y)
+            if first or moved_m >= 2 + state.sigma_m:
+                if not _step(net, trip, now_s, x, y, moved_m):
+                    return fix
+            elif state.edge != NO_EDGE:
+                reach_m = 4 + 2 * state.sigma_m
+                state.offset_m = _project(net, state.edge, x, y, state.offset_m - reach_m, state.offset_m + reach_m)[0]
+            _believe(state, now_s, x, y)
+        belief = trip.beliefs[state.fixes]
+        belief.edge, belief.visit, belief.offset_m = state.edge, state.visit, state.offset_m
+        state.fixes += 1
+    return len(time_s)
+
+
+@_compiled
+def _is_outlier(state: Any, now_s: float, x: float, y: float) -> bool:
+    """Whether no car could have got here from the last two fixes. The third such fix in a row is believed."""
+    gap_s = now_s - state.fix_s
+    miss_m = _distance(x - state.fix_x - state.speed_x * gap_s, y - state.fix_y - state.speed_y * gap_s)
+    if state.fix_gap_s == 0:
+        return bool(state.doubted < 2 and miss_m > _TOP_SPEED_MPS / 2 * gap_s + 2 * state.sigma_m)
+    room_m = 4 + 1.5 * state.sigma_m + _ACCELERATION_MPS2 / 2 * gap_s * (gap_s + state.fix_gap_s)
+    return bool(state.doubted < 2 and miss_m > room_m)
+
+
+@_compiled
+def _believe(state: Any, now_s: float, x: float, y: float) -> None:
+    gap_s = now_s - state.fix_s
+    if state.fixes and gap_s > 0:
+        state.speed_x, state.speed_y, state.fix_gap_s = (x - state.fix_x) / gap_s, (y - state.fix_y) / gap_s, gap_s
+    state.fix_s, state.seen_s, state.fix_x, state.fix_y, state.doubted = now_s, now_s, x, y, 0
+
+
+@_compiled
+def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m: float) -> bool:
+    """Move all guesses to a fix. If the room runs out, change nothing and return False."""
+    state, guesses, visits_before = trip.state[0], trip.guesses, trip.state[0].visits
+    if state.last == len(guesses):
+        return False
+    state.time_s, state.x, state.y, state.moved_m, state.full = now_s, x, y, moved_m, 0
+    state.end = state.last + 1
+    off = guesses[state.last]
+    off.edge, off.offset_m, off.time_s = NO_EDGE, 0.0, now_s
+    if state.fixes == 0:
+        state.weight, state.left_s = 1.0, now_s
+        off.visit, off.previous, off.left_s = -1, -1, now_s
+        state.best = off.cost = _START_OFF_COST + _OFF_COST
+        _enter(net, trip, -1, 0.0)
+    else:
+        # Drift while standing says next to nothing new.
+        speed_mps = moved_m / max(now_s - state.step_s, 1e-3)
+        state.weight = min(1.0, moved_m / _NEWS_M) * min(1.0, max(speed_mps / _CRAWL_MPS, moved_m / 100))
+        state.left_s = off.left_s = max(state.step_s, min(state.seen_s, now_s - max(6.0, moved_m / 5)))
+        was_off, best_road = state.first, state.first + 1
+        leaves = best_road < state.last and guesses[best_road].cost + _LEAVE_COST < guesses[was_off].cost
+        off.previous = best_road if leaves else was_off
+        off.visit = guesses[off.previous].visit
+        off.cost = guesses[off.previous].cost + leaves * _LEAVE_COST + state.weight * _OFF_COST
+        off.cost += min(moved_m / 100, 6.0)
+        state.best = off.cost
+        if moved_m < min(_LONGEST_STEP_M, 200 + _TOP_SPEED_MPS * (now_s - state.step_s)):
+            for source in range(best_road, state.last):
+                _follow_roads(net, trip, source)
+        if guesses[was_off].cost + _ENTER_COST < state.best + _BEAM / 2:
+            _enter(net, trip, was_off, guesses[was_off].cost + _ENTER_COST)
+    if state.full:
+        state.visits = visits_before
+        return False
+    _prune(trip)
+    _report(trip)
+    state.step_s, state.step_x, state.step_y = now_s, x, y
+    return True
+
+
+@_compiled
+def _follow_roads(net: Network, trip: Trellis, source: int) -> None:
+    """Offer a guess on each edge that the car may have reached from the guess `source`."""
+    state, old, labels = trip.state[0], trip.guesses[source], net.labels
+    sigma_m = state.sigma_m + _LANE_M
+    slack_m = _distance(old.error_x, old.error_y) + 2 * sigma_m
+    longest_m = 2 * state.moved_m + slack_m
+    per_detour_m = 1 / (0.6 * sigma_m + 0.1 * state.moved_m)
+    per_change_m2 = 1 / (0.3 * state.sigma_m + 2 + 0.15 * state.moved_m) ** 2
+    per_behind_m2 = 1 / (2 * (1.5 * state.sigma_m + 2) ** 2)
+    labels[0].edge, labels[0].previous, labels[0].route_m, labels[0].cost = old.edge, -1, -old.offset_m, old.cost
+    row, count = 0, 1
+    while row < count:
+        label, row = labels[row], row + 1
+        edge = label.edge
+        if row > 1 and net.row_of[edge, 1] != row - 1:
+            continue  # a better way here was found
+        offset_m, error_x, error_y, bend_m = _project(
+            net, edge, state.x, state.y, -label.route_m - longest_m, longest_m - label.route_m
+        )
+        if row == 1 or offset_m > 0:
+            route_m = label.route_m + offset_m
+            behind_m = max(0.0, old.behind_m - route_m)
+            # Sliding back is refunded on the way forward, so drift in a queue adds up to nothing.
+            cost = label.cost + (behind_m**2 - old.behind_m**2) * per_behind_m2
+            cost += max(0.0, abs(route_m) - state.moved_m) * per_detour_m
+            cost += _surprise(((error_x - old.error_x) ** 2 + (error_y - old.error_y) ** 2) * per_change_m2)
+            guess = _offer(net, trip, edge, cost, error_x, error_y, bend_m)
+            if guess >= 0:
+                new = trip.guesses[guess]
+                new.previous, new.offset_m, new.behind_m = source, offset_m, behind_m
+                new.visit = _add_visits(net, trip, old.visit, row - 1, route_m)
+        end_m, end = label.route_m + net.length_m[edge], net.shape_start[edge + 1] - 1
+        least_m = end_m + max(0.0, _distance(net.shape[end, 0] - state.x, net.shape[end, 1] - state.y) - slack_m)
+        if least_m > longest_m or label.cost + (least_m - state.moved_m) * per_detour_m > state.best + _BEAM:
+            continue
+        for turn in range(net.turn_start[edge], net.turn_start[edge + 1]):
+            onto, angle_deg = net.turn_edge[turn], net.turn_angle_deg[turn]
+            cost = label.cost + _EDGE_COST + (_U_TURN_COST if angle_deg > 150 else _TURN_COST * angle_deg / 90)
+            known = net.row_of[onto, 1]
+            seen = 0 < known < count and labels[known].edge == onto
+            if seen and labels[known].cost - cost <= (end_m - labels[known].route_m) * per_detour_m:
+                continue
+            if count < len(labels):
+                added = labels[count]
+                added.edge, added.previous, added.route_m, added.cost = onto, row - 1, end_m, cost
+                net.row_of[onto, 1] = count
+                count += 1
+
+
+@_compiled
+def _enter(net: Network, trip: Trellis, source: int, cost: float) -> None:
+    """Offer a guess on each edge near the fix, for a car that starts or comes back to the map."""
+    state = trip.state[0]
+    radius_m = 4 * state.sigma_m + 30
+    last_visit = trip.guesses[source].visit if source >= 0 else -1
+    south, north = math.floor((state.y - radius_m) / CELL_M), math.floor((state.y + radius_m) / CELL_M)
+    for column in range(math.floor((state.x - radius_m) / CELL_M), math.floor((state.x + radius_m) / CELL_M) + 1):
+        row = int(np.searchsorted(net.cell, column * CELL_ROWS + south))
+        while row < len(net.cell) and net.cell[row] <= column * CELL_ROWS + north:
+            edge, row = net.cell_edge[row], row + 1
+            offset_m, error_x, error_y, bend_m = _project(net, edge, state.x, state.y, 0.0, np.inf)
+            if _distance(error_x, error_y) > radius_m:
+                continue
+            # Whatever the step's weight, a first error is all news.
+            unweighted = (1 - state.weight) * _error_cost(state, error_x, error_y, bend_m)
+            guess = _offer(net, trip, edge, cost + unweighted, error_x, error_y, bend_m)
+            if guess >= 0:
+                new = trip.guesses[guess]
+                new.previous, new.offset_m, new.behind_m, new.visit = source, offset_m, 0.0, last_visit
+                if last_visit < 0 or trip.visits[last_visit].edge != edge:
+                    net.labels[1].edge, net.labels[1].previous, net.labels[1].route_m = edge, 0, 1.0
+                    new.visit = _add_visits(net, trip, last_visit, 1, 1.0)
+
+
+@_compiled
+def _offer(net: Network, trip: Trellis, edge: int, cost: float, error_x: float, error_y: float, bend_m: float) -> int:
+    """The row for a guess if it is its edge's best so far, else -1."""
+    state = trip.state[0]
+    if cost > state.best + _BEAM or error_x**2 + error_y**2 > (6 * state.sigma_m + 60 + 3 * bend_m) ** 2:
+        return -1
+    cost += state.weight * _error_cost(state, error_x, error_y, bend_m)
+    row: int = net.row_of[edge, 0]
+    known = state.last < row < state.end and trip.guesses[row].edge == edge
+    if cost > state.best + _BEAM or (known and trip.guesses[row].cost <= cost):
+        return -1
+    if not known:
+        if state.end == len(trip.guesses):
+            state.full = 1
+            return -1
+        row = net.row_of[edge, 0] = state.end
+        state.end += 1
+    guess = trip.guesses[row]
+    guess.edge, guess.cost, guess.error_x, guess.error_y = edge, cost, error_x, error_y
+    guess.time_s, guess.left_s = state.time_s, state.left_s
+    state.best = min(state.best, cost)
+    return row
+
+
+@_compiled
+def _add_visits(net: Network, trip: Trellis, visit: int, label: int, route_m: float) -> int:
+    """Continue the path that ends in `visit` by the edges that lead to `label`, and return its new end."""
+    state, count, row = trip.state[0], 0, label
+    while row > 0:
+        count, row = count + 1, net.labels[row].previous
+    if count == 0:
+        return visit
+    if state.visits + count > len(trip.visits):
+        state.full = 1
+        return visit
+    for place in range(state.visits + count - 1, state.visits - 1, -1):
+        new, reached = trip.visits[place], net.labels[label]
+        new.edge, new.previous, new.shown_as = reached.edge, place - 1 if place > state.visits else visit, -1
+        new.entered_s = state.time_s - (state.time_s - state.left_s) * (1 - reached.route_m / route_m)
+        label = reached.previous
+    state.visits += count
+    return int(state.visits - 1)
+
+
+@_compiled
+def _prune(trip: Trellis) -> None:
+    """Keep the guesses within the beam: the one off the map first, then the others from best to worst."""
+    state, guesses = trip.state[0], trip.guesses
+    guesses[state.last].cost -= state.best
+    kept = state.last + 1
+    while kept < min(state.end, state.last + 1 + _MOST_GUESSES):
+        best = kept
+        for row in range(kept + 1, state.end):
+            if guesses[row].cost < guesses[best].cost:
+                best = row
+        if guesses[best].cost > state.best + _BEAM:
+            break
+        if best != kept:
+            guesses[0] = guesses[kept]  # row 0 is kept free for this swap
+            guesses[kept] = guesses[best]
+            guesses[best] = guesses[0]
+        guesses[kept].cost -= state.best
+        kept += 1
+    state.first, state.last = state.last, kept
+
+
+@_compiled
+def _report(trip: Trellis) -> None:
+    """Say where the car is. It stays on the edge last reported until another is clearly better."""
+    state, guesses = trip.state[0], trip.guesses
+    chosen, least = state.first, np.inf
+    for row in range(state.first, state.last):
+        cost = guesses[row].cost - _SWITCH_MARGIN * (state.fixes > 0 and guesses[row].edge == state.edge)
+        if cost < least:
+            chosen, least = row, cost
+    state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
+    state.visit = _show(trip, guesses[chosen].visit)
+
+
+@_compiled
+def _show(trip: Trellis, visit: int) -> int:
+    """Copy the path that ends in `visit` to the shown visits, and return its end there."""
+    state, count, root = trip.state[0], 0, visit
+    while root >= 0 and trip.visits[root].shown_as < 0:
+        count, root = count + 1, trip.visits[root].previous
+    shown_root: int = trip.visits[root].shown_as if root >= 0 else -1
+    for place in range(state.shown + count - 1, state.shown - 1, -1):
+        old, new = trip.visits[visit], trip.shown[place]
+        new.edge, new.entered_s = old.edge, old.entered_s
+        new.previous = place - 1 if place > state.shown else shown_root
+        old.shown_as, visit = place, old.previous
+    state.shown += count
+    return state.shown - 1 if count else shown_root
+
+
+@_compiled
+def _project(
+    net: Network, edge: int, x: float, y: float, from_m: float, to_m: float
+) -> tuple[float, float, float, float]:
+    """The nearest point on a stretch of an edge: its offset, the way from it to (x, y), and the road's leeway there."""
+    shape, least = net.shape, np.inf
+    offset_m = error_x = error_y = inside_m = 0.0
+    for point in range(net.shape_start[edge], net.shape_start[edge + 1] - 1):
+        start_m, end_m = shape[point, 2], shape[point + 1, 2]
+        if start_m > to_m:
+            break
+        if end_m >= from_m:
+            east_m, north_m = x - shape[point, 0], y - shape[point, 1]
+            along_m = east_m * shape[point, 3] + north_m * shape[point, 4]
+            along_m = min(max(along_m, 0.0, from_m - start_m), min(end_m, to_m) - start_m)
+            east_m, north_m = east_m - along_m * shape[point, 3], north_m - along_m * shape[point, 4]
+            if east_m**2 + north_m**2 < least:
+                least, offset_m, error_x, error_y = east_m**2 + north_m**2, start_m + along_m, east_m, north_m
+                inside_m = min(along_m, end_m - offset_m)
+    return offset_m, error_x, error_y, min(_BEND_SHARE * inside_m, _MOST_BEND_M)
+
+
+@_compiled
+def _error_cost(state: Any, error_x: float, error_y: float, bend_m: float) -> float:
+    return _surprise((error_x**2 + error_y**2) / (state.sigma_m**2 + _LANE_M**2 + bend_m**2))
+
+
+@_compiled
+def _surprise(sigmas_squared: float) -> float:
+    """Student's t with four degrees of freedom: like a Gaussian nearby, but no single fix can overrule the rest."""
+    return 2.5 * math.log(1 + sigmas_squared / 4)
+
+
+@_compiled
+def _distance(east_m: float, north_m: float) -> float:
+    return math.sqrt(east_m**2 + north_m**2)
