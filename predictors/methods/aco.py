@@ -1,0 +1,58 @@
+"""Routes from pheromone trails alone (Ekhage and Fredlund, 2025, section 2.4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from predictors.composition import DestinationPredictor, Outing
+from predictors.contract import Progress
+from predictors.history import History
+from predictors.limits import check_range
+from predictors.paths import NO_ROW
+from predictors.places import NOWHERE
+from scenarios.records import Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aco(DestinationPredictor[None]):
+    """At each junction, a place is as likely as the pheromone that trips to it have left on the current edge."""
+
+    other_origins: float = 0.1
+    """The weight of trails that began at another place."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "other_origins", least=0, most=1)
+
+    def fit_destinations(self, history: History) -> None:
+        return None
+
+    def start_destinations(self, learned: None, outing: Outing, now: Progress) -> "_Scent":
+        history = outing.history
+        from_here = (history.origins == outing.origin) & (outing.origin != NOWHERE)
+        amount = outing.pheromone * np.where(from_here, 1.0, max(self.other_origins, 1e-12))
+        levels = history.trails.maps(outing.rows, amount, history.destinations, history.size)
+        # Off all trails, the places most often visited; then whatever the last trail pointed to.
+        visits = np.bincount(history.destinations % history.size, amount * history.trails.length_m, history.size)
+        return _Scent(levels, visits / (visits.sum() or 1.0))
+
+    def chances(self, learned: None, outing: Outing, now: Progress) -> Floats:
+        scent: _Scent = outing.memory
+        _sniff(scent.levels, outing.rows.first, outing.history.roads.turn_start, now.edge, scent.chances)
+        return scent.chances[:-1]
+
+
+@dataclass(frozen=True, slots=True)
+class _Scent:
+    levels: Floats
+    chances: Floats
+
+
+@njit(cache=True)
+def _sniff(levels: Floats, first_row: Ints, turn_start: Ints, edge: int, chances: Floats) -> None:
+    row = first_row[edge]
+    if row != NO_ROW:
+        here = levels[row : row + turn_start[edge + 1] - turn_start[edge] + 1].sum(axis=0)
+        if here.sum() > 0:
+            chances[:] = here / here.sum()

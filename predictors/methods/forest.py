@@ -1,0 +1,50 @@
+"""A random forest on origin, time band and weekday (Ekhage and Fredlund, 2025, section 2.3.1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from predictors.composition import DestinationPredictor, Outing
+from predictors.contract import Progress
+from predictors.history import History
+from predictors.limits import check_range
+from predictors.trails import TIME_BANDS, time_band
+from scenarios.records import Floats, Ints
+
+
+def forest_features(origins: Ints, departures: Sequence[datetime]) -> Ints:
+    """Origin, time band and weekday."""
+    return np.column_stack([origins, [time_band(d) for d in departures], [d.weekday() for d in departures]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forest(DestinationPredictor[Floats]):
+    """The forest speaks once, at departure."""
+
+    trees: int = 100
+    refit_days: float = 7.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "trees", least=1, most=10_000, whole=True)
+
+    def grow(self, features: Ints, destinations: Ints, seed: int) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(self.trees, random_state=seed % 2**32).fit(features, destinations)
+
+    def fit_destinations(self, history: History) -> Floats:
+        """The answer to every question that can be asked, indexed by origin, time band, weekday and destination."""
+        table = np.zeros((history.size, TIME_BANDS, 7, history.size))
+        if len(history.places):
+            features = forest_features(history.origins % history.size, [trip.departure for trip in history.trips])
+            forest = self.grow(features, history.destinations, history.seed)
+            questions = np.indices(table.shape[:3]).reshape(3, -1).T
+            table.reshape(-1, history.size)[:, forest.classes_] = forest.predict_proba(questions)
+        return table
+
+    def chances(self, learned: Floats, outing: Outing, now: Progress) -> Floats:
+        return learned[outing.origin, time_band(now.departure), now.departure.weekday(), :-1]

@@ -1,0 +1,30 @@
+"""The hidden Markov model of the Ann Arbor study: destinations are hidden, weekday and origin are observed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictors.composition import Outing
+from predictors.contract import Progress
+from predictors.history import History
+from predictors.methods.markov import CountingPredictor, count_pairs, smoothed_rows
+from scenarios.records import Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hmm(CountingPredictor):
+    """A trip is one observation, so Viterbi comes down to the prior times the emission."""
+
+    def posteriors(self, weekdays: Ints, origins: Ints, destinations: Ints, size: int) -> Floats:
+        """The chance of each destination, indexed by weekday, origin and destination."""
+        counts = count_pairs(destinations, weekdays * size + origins % size, (size, 7 * size))
+        prior = smoothed_rows(counts.sum(axis=1)[None], self.smoothing)
+        joint = smoothed_rows(counts, self.smoothing).T * prior
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True)).reshape(7, size, size)
+
+    def fit_destinations(self, history: History) -> Floats:
+        weekdays = np.array([trip.departure.weekday() for trip in history.trips], np.int64)
+        return self.posteriors(weekdays, history.origins, history.destinations, history.size)
+
+    def chances(self, learned: Floats, outing: Outing, now: Progress) -> Floats:
+        return learned[now.departure.weekday(), outing.origin, :-1]

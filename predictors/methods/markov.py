@@ -1,0 +1,58 @@
+"""A Markov chain from the origin to the destination, as in the Ann Arbor study of Markov chains and HMMs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictors.composition import DestinationPredictor, Outing
+from predictors.contract import Past, Progress
+from predictors.history import History
+from predictors.limits import check_range
+from predictors.places import Places, grid_places
+from scenarios.records import Floats, Ints
+
+
+def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
+    """How often each pair occurs. `NOWHERE` counts in the last row or column."""
+    cells = rows % shape[0] * shape[1] + columns % shape[1]
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
+
+
+def smoothed_rows(counts: Floats, smoothing: float) -> Floats:
+    """Laplace smoothing: each row as chances."""
+    counts = counts + smoothing
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountingPredictor(DestinationPredictor[Floats]):
+    """The settings that the study's two models share."""
+
+    smoothing: float = 0.01
+    cell_m: float = 0.0
+    """Above 0, places are the cells of a grid, as in the study, and not clusters."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "smoothing", least=1e-9)
+        check_range(self, "cell_m", least=0)
+
+    def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
+        return grid_places(ends_xy_m, self.cell_m) if self.cell_m else super().find_places(ends_xy_m, past)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Markov(CountingPredictor):
+    """The destination follows from the origin alone."""
+
+    def transitions(self, origins: Ints, destinations: Ints, size: int) -> Floats:
+        """The chance of each destination (column) from each origin (row)."""
+        counts = count_pairs(origins, destinations, (size, size))
+        counts[~counts.any(axis=1)] = counts.sum(axis=0)  # from a new origin, the usual destinations
+        return smoothed_rows(counts, self.smoothing)
+
+    def fit_destinations(self, history: History) -> Floats:
+        return self.transitions(history.origins, history.destinations, history.size)
+
+    def chances(self, learned: Floats, outing: Outing, now: Progress) -> Floats:
+        return learned[outing.origin, :-1]

@@ -1,0 +1,108 @@
+"""Finding a driver's places by clustering the ends of trips."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+
+from scenarios.records import Floats, Ints, Trip
+
+NOWHERE = -1
+"""The place of a point that lies in none. As an index it picks the last row or column, so tables keep one spare."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """A point belongs to the place of its nearest member, if that is within `radius_m`."""
+
+    xy_m: Floats
+    member_xy_m: Floats
+    member_place: Ints
+    radius_m: float
+
+    @classmethod
+    def from_labels(cls, xy_m: Floats, labels: Ints, radius_m: float) -> Self:
+        """From any clustering whose labels count from 0, and are negative for noise."""
+        members, place = xy_m[labels >= 0], labels[labels >= 0].astype(np.int64)
+        sums = np.column_stack([np.bincount(place, axis) for axis in members.T])
+        return cls(sums / np.bincount(place)[:, None], members, place, float(radius_m))
+
+    def __len__(self) -> int:
+        return len(self.xy_m)
+
+    def locate(self, xy_m: Floats) -> Ints:
+        """The place of each point, or `NOWHERE`."""
+        points = np.array(xy_m, float).reshape(-1, 2)
+        found: Ints = _nearest_place(points, self.member_xy_m, self.member_place, self.radius_m)
+        return found
+
+
+class GridPlaces(Places):
+    """Places that are the cells of a square grid, `2 * radius_m` a side."""
+
+    def locate(self, xy_m: Floats) -> Ints:
+        return super().locate(_cell_centres(xy_m, 2 * self.radius_m))
+
+
+def trip_ends(trips: Sequence[Trip]) -> Floats:
+    """The start of the first trip, its end, the start of the second, and so on."""
+    return np.array([trip.fixes.xy_m[end] for trip in trips for end in (0, -1)], float).reshape(-1, 2)
+
+
+def cluster_places(xy_m: Floats, radius_m: float, min_points: int) -> Places:
+    """DBSCAN (Ester and others, 1996). A border point goes to the nearest core point, whatever their order."""
+    return Places.from_labels(xy_m, _core_labels(np.array(xy_m, float), float(radius_m), min_points), radius_m)
+
+
+def grid_places(xy_m: Floats, cell_m: float) -> Places:
+    """Every cell that holds a point is a place."""
+    centres = np.unique(_cell_centres(xy_m, cell_m), axis=0)
+    return GridPlaces(centres, centres, np.arange(len(centres)), cell_m / 2)
+
+
+def _cell_centres(xy_m: Floats, cell_m: float) -> Floats:
+    return (np.floor(xy_m / cell_m) + 0.5) * cell_m
+
+
+@njit(cache=True)
+def _core_labels(xy_m: Floats, radius_m: float, min_points: int) -> Ints:
+    # Ours, as it runs after every trip and scikit-learn's takes longer to check its input than this to finish.
+    x_m, y_m = xy_m[:, 0].copy(), xy_m[:, 1].copy()
+    waiting = np.empty(len(x_m), np.bool_)
+    for point in range(len(x_m)):
+        near = 0
+        for other in range(len(x_m)):
+            near += (x_m[other] - x_m[point]) ** 2 + (y_m[other] - y_m[point]) ** 2 <= radius_m**2
+        waiting[point] = near >= min_points
+    labels = np.full(len(x_m), NOWHERE)
+    place = 0
+    for first in range(len(x_m)):
+        if waiting[first]:
+            waiting[first] = False
+            reached = [first]
+            while reached:
+                point = reached.pop()
+                labels[point] = place
+                for other in range(first, len(x_m)):
+                    if (
+                        waiting[other]
+                        and (x_m[other] - x_m[point]) ** 2 + (y_m[other] - y_m[point]) ** 2 <= radius_m**2
+                    ):
+                        waiting[other] = False
+                        reached.append(other)
+            place += 1
+    return labels
+
+
+@njit(cache=True)
+def _nearest_place(xy_m: Floats, member_xy_m: Floats, member_place: Ints, radius_m: float) -> Ints:
+    places = np.full(len(xy_m), NOWHERE)
+    for point in range(len(xy_m)):
+        least = radius_m**2
+        for member in range(len(member_place)):
+            squared = (member_xy_m[member, 0] - xy_m[point, 0]) ** 2 + (member_xy_m[member, 1] - xy_m[point, 1]) ** 2
+            if squared <= least:
+                least, places[point] = squared, member_place[member]
+    return places

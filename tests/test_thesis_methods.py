@@ -1,0 +1,194 @@
+"""What every method built on places and trails must do, on a commuter in the demo town."""
+
+import pickle
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from predictors.composition import DestinationPredictor
+from predictors.contract import Past, Progress
+from predictors.methods.aco import Aco
+from predictors.methods.forest import Forest
+from predictors.methods.hmm import Hmm
+from predictors.methods.main_road import MainRoad
+from predictors.methods.markov import Markov
+from scenarios.records import Fixes, Trip
+from scenarios.roads import fastest_route
+
+MONDAY = datetime(2025, 3, 3, tzinfo=UTC)
+LEARNERS = [Markov(), Markov(cell_m=100), Hmm(), Aco(), Aco(fleet=True), Forest(trees=20)]
+
+
+def drive(roads, stops, day, hour):
+    legs = [fastest_route(roads, a, b)[:-1] for a, b in zip(stops, stops[1:], strict=False)]  # noqa: RUF007
+    edges = np.concatenate([*legs, stops[-1:]]).astype(np.int32)
+    departure = MONDAY + timedelta(days=day, hours=hour)
+    time_s = departure.timestamp() + np.cumsum(roads.travel_s[edges])
+    fixes = Fixes(time_s, roads.position(edges, roads.length_m[edges] / 2))
+    return Trip("driver", f"{day}-{hour}", departure, fixes, edges, time_s)
+
+
+def progress(trip, step):
+    return Progress(trip.departure, trip.fixes[: step + 1], step, trip.edges[: step + 1], trip.entered_s[: step + 1], 0)
+
+
+def forecasts(predictor, model, trip):
+    state = predictor.start(model, progress(trip, 0))
+    return [predictor.forecast(model, state, progress(trip, step)) for step in range(len(trip.edges))]
+
+
+def fitted(predictor, roads, trips):
+    return predictor.fit(Past(roads, trips, predictor.fit_fleet(roads, trips)))
+
+
+def chance_of(edge, forecast):
+    return sum(weight for path, weight in zip(forecast.paths, forecast.weights, strict=True) if edge in path)
+
+
+def chance_of_end(trip, forecast):
+    near = np.linalg.norm(forecast.destinations.xy_m - trip.end_xy_m, axis=1) < 200
+    return forecast.destinations.chances[near].sum()
+
+
+def spelt_out(answers):
+    return [([path.tolist() for path in answer.paths], list(answer.weights)) for answer in answers]
+
+
+@pytest.fixture(scope="module")
+def corners(roads):
+    """Home, work, the gym and a place never visited."""
+    low, high = np.quantile(roads.end_xy_m, [0.1, 0.9], axis=0)
+    points = np.array([low, high, [low[0], high[1]], [high[0], low[1]]])
+    return roads.nearest_edges(points, roads.in_core)[0].tolist()
+
+
+@pytest.fixture(scope="module")
+def commutes(roads, corners):
+    """Three weeks: to work on working days, to the gym at noon on Saturdays, and home again."""
+    home, work, gym, _ = corners
+    plans = [(day, *((work, 8) if day % 7 < 5 else (gym, 12))) for day in range(21) if day % 7 < 6]
+    return [
+        trip
+        for day, place, hour in plans
+        for trip in (drive(roads, [home, place], day, hour), drive(roads, [place, home], day, hour + 9))
+    ]
+
+
+@pytest.mark.parametrize("predictor", LEARNERS, ids=repr)
+def test_the_commute_is_foreseen(predictor, roads, corners, commutes):
+    trip = drive(roads, corners[:2], 21, 8)
+    answers = forecasts(predictor, fitted(predictor, roads, commutes), trip)
+    assert min(chance_of(trip.edges[-1], answer) for answer in answers) > 0.75
+    assert chance_of_end(trip, answers[-1]) > 0.75
+
+
+@pytest.mark.parametrize("predictor", [*LEARNERS, MainRoad()], ids=repr)
+def test_forecasts_are_valid_from_an_empty_history_on_and_with_broken_trips(predictor, roads, corners, commutes):
+    unmatched = replace(commutes[0], edges=np.empty(0, np.int32), entered_s=np.empty(0))
+    broken = replace(commutes[1], edges=commutes[1].edges[::3], entered_s=commutes[1].entered_s[::3])
+    one_fix = drive(roads, corners[2:3], 0, 20)
+    trips, strange = [unmatched, broken, one_fix, *commutes[2:5]], drive(roads, corners[:1:-1], 4, 8)
+    model = fitted(predictor, roads, [])
+    for count in range(len(trips) + 1):
+        if count:
+            model = predictor.learn(model, Past(roads, trips[:count]))
+        for trip in (broken, strange):
+            for edge, answer in zip(trip.edges, forecasts(predictor, model, trip), strict=True):
+                assert all(path[0] == edge and roads.is_connected(path) for path in answer.paths)
+                assert 0.999 < sum(answer.weights) <= 1
+                assert answer.destinations is None or 0 <= answer.destinations.chances.sum() <= 1
+
+
+@pytest.mark.parametrize("predictor", LEARNERS, ids=repr)
+def test_answers_survive_other_trips_and_a_pickle(predictor, roads, corners, commutes):
+    model, trip = fitted(predictor, roads, commutes), drive(roads, corners[:2], 21, 8)
+    fresh = pickle.loads(pickle.dumps(model))
+    forecasts(predictor, model, drive(roads, corners[:1:-1], 21, 7))
+    assert spelt_out(forecasts(predictor, model, trip)) == spelt_out(forecasts(predictor, fresh, trip))
+
+
+@pytest.mark.parametrize("predictor", [Markov(), Hmm(), Aco()], ids=repr)
+def test_learning_trip_by_trip_equals_fitting_at_once(predictor, roads, commutes):
+    model = fitted(predictor, roads, [])
+    for count in range(1, 15):
+        model = predictor.learn(model, Past(roads, commutes[:count]))
+    at_once = fitted(predictor, roads, commutes[:14])
+    assert spelt_out(forecasts(predictor, model, commutes[14])) == spelt_out(
+        forecasts(predictor, at_once, commutes[14])
+    )
+
+
+def test_a_forest_is_refitted_weekly(roads, commutes):
+    forest, fits = Forest(trees=2), set()
+    model = fitted(forest, roads, commutes[:14])
+    for count in range(15, len(commutes) + 1):
+        model = forest.learn(model, Past(roads, commutes[:count]))
+        fits.add(model.fitted_trips)
+    assert fits == {14, 26}
+
+
+def test_only_the_hmm_knows_saturday_from_monday(roads, corners, commutes):
+    trip = drive(roads, [corners[0], corners[2]], 26, 12)
+    markov, hmm = (chance_of_end(trip, forecasts(p, fitted(p, roads, commutes), trip)[0]) for p in (Markov(), Hmm()))
+    assert markov == pytest.approx(1 / 6, abs=0.01)
+    assert hmm > 0.95
+
+
+def test_a_personal_route_beats_the_fastest(roads, corners):
+    home, work, gym, _ = corners
+    trips = [drive(roads, [home, gym, work], day, 8) for day in range(4)]
+    answer = forecasts(Markov(), fitted(Markov(), roads, trips[:3]), trips[3])[0]
+    assert gym not in fastest_route(roads, home, work)
+    assert chance_of(gym, answer) > 0.95
+
+
+class AlwaysTheLastPlace(DestinationPredictor):
+    def fit_destinations(self, history):
+        return np.eye(history.size)[history.destinations[-1], :-1]
+
+    def chances(self, learned, outing, now):
+        return learned
+
+
+def test_off_all_trails_the_route_is_the_fastest(roads, corners):
+    _, work, _, elsewhere = corners
+    predictor, trip = AlwaysTheLastPlace(), drive(roads, [elsewhere, work], 1, 8)
+    answer = forecasts(predictor, fitted(predictor, roads, [drive(roads, [work], 0, 8)]), trip)[0]
+    assert len(answer.paths) == 1
+    assert roads.travel_s[answer.paths[0]].sum() == pytest.approx(roads.travel_s[trip.edges].sum(), rel=0.05)
+
+
+@pytest.mark.parametrize(("fleet", "chance"), [(False, 0), (True, 1)])
+def test_the_fleets_trails_count_only_when_asked_for(roads, commutes, fleet, chance):
+    predictor = Aco(fleet=fleet)
+    model = predictor.fit(Past(roads, [], Aco(fleet=True).fit_fleet(roads, commutes[:1])))
+    answer = forecasts(predictor, model, commutes[0])[0]
+    assert chance_of(commutes[0].edges[-1], answer) == pytest.approx(chance)
+
+
+def test_the_main_road_keeps_its_name_while_it_can(roads):
+    checked = 0
+    for edge in np.flatnonzero(roads.street != "")[::5].tolist():
+        turns = np.arange(roads.turn_start[edge], roads.turn_start[edge + 1])
+        if (roads.street[roads.turn_edge[turns[~roads.turn_is_u[turns]]]] == roads.street[edge]).any():
+            (path,) = MainRoad().forecast(roads, None, progress(drive(roads, [edge], 0, 0), 0)).paths
+            assert roads.street[path[1]] == roads.street[edge]
+            checked += 1
+    assert checked > 5
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        (Markov, {"smoothing": 0}),
+        (Hmm, {"radius_m": float("nan")}),
+        (Aco, {"evaporation": 2}),
+        (Aco, {"fleet": "no"}),
+        (Forest, {"trees": 1.5}),
+    ],
+)
+def test_a_bad_setting_is_named(method, settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        method(**settings)
