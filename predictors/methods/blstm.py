@@ -1,0 +1,88 @@
+"""A bidirectional LSTM with attention on the junctions passed (Ekhage and Fredlund, 2025, section 2.3.2.2)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from predictors.composition import DestinationPredictor, Outing
+from predictors.contract import Progress
+from predictors.history import History
+from predictors.limits import check_range, check_switch
+from scenarios.records import Edges, Floats
+
+if TYPE_CHECKING:
+    from predictors.neural.junction_network import JunctionNetwork
+
+_LEAST_VALIDATION_TRIPS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings:
+    """The network's size and training."""
+
+    embedding: int = 16
+    units: int = 16
+    window: int = 32
+    """How many of the latest junctions it reads."""
+    prefixes: bool = True
+    """Train on trips cut short at random, as it will meet them, and not on whole ones."""
+    learning_rate: float = 0.02
+    batch: int = 32
+    epochs: int = 20
+    validation_share: float = 0.0
+    """The share of the trips held back to stop training early."""
+    patience: int = 10
+
+    def check_network(self) -> None:
+        check_range(self, "embedding", "units", "window", "batch", least=1, most=1024, whole=True)
+        check_range(self, "epochs", "patience", least=1, whole=True)
+        check_range(self, "learning_rate", least=1e-9, most=1)
+        check_range(self, "validation_share", least=0, most=0.9)
+        check_switch(self, "prefixes")
+
+
+@dataclass
+class LazyNetwork:
+    """A network that is trained when first asked. What it learns from is fixed before, so the wait changes nothing."""
+
+    settings: NetworkSettings
+    history: History
+
+    def chances(self, edges: Edges, origin: int) -> Floats:
+        """Of each place, and last of somewhere new."""
+        if self.trained is None:
+            return np.append(np.zeros(len(self.history.places)), 1.0)
+        return self.trained.chances(self.history.roads.to_junction[edges], origin)
+
+    @cached_property
+    def trained(self) -> "JunctionNetwork | None":
+        """None if no trip was on the map."""
+        from predictors.neural.junction_network import JunctionNetwork, examples_of
+
+        examples, seed = examples_of(self.history), self.history.seed % 2**32
+        if not examples:
+            return None
+        held = int(len(examples) * self.settings.validation_share)
+        if held < _LEAST_VALIDATION_TRIPS:
+            held = 0
+        shuffled = [examples[i] for i in np.random.default_rng(seed).permutation(len(examples))]
+        return JunctionNetwork.fit(self.settings, shuffled[held:], shuffled[:held], self.history.size, seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blstm(NetworkSettings, DestinationPredictor[LazyNetwork]):
+    """The network alone, asked at every junction."""
+
+    refit_days: float = 7.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_network()
+
+    def fit_destinations(self, history: History) -> LazyNetwork:
+        return LazyNetwork(self, history)
+
+    def chances(self, learned: LazyNetwork, outing: Outing, now: Progress) -> Floats:
+        return learned.chances(now.edges, outing.origin)[:-1]

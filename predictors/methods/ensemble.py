@@ -1,0 +1,111 @@
+"""The thesis's full ensemble: forest, network and routing elimination (Ekhage and Fredlund, 2025, section 3.3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictors.composition import DestinationPredictor, Outing
+from predictors.contract import Progress
+from predictors.history import History
+from predictors.limits import check_range, check_switch
+from predictors.methods.blstm import LazyNetwork, NetworkSettings
+from predictors.methods.forest import ForestSettings, ForestTable
+from predictors.places import NOWHERE
+from scenarios.records import Bools, Floats
+
+_THESIS_TRIP_JUNCTIONS = 117
+"""The length of the axis on which the thesis read off its cut-offs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    """The fitted ensemble."""
+
+    forest: ForestTable
+    network: LazyNetwork
+    scale: float
+    """Of all counts of junctions."""
+
+
+@dataclass(slots=True)
+class _Candidates:
+    """The places still possible on this trip, and last somewhere new, which always is."""
+
+    possible: Bools
+    forest: Floats
+    usual_m: Floats
+    next_check: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]):
+    """The forest speaks first and the network later, and a place that would be a detour by now is dropped."""
+
+    refit_days: float = 7.0
+    forest_until: int = 40
+    blstm_from: int = 60
+    forest_sure: float = 0.5
+    """Between the two cut-offs, the forest speaks while its best place is likelier than this."""
+    scaled: bool = False
+    """Scale the counts of junctions from the thesis's long trips to this driver's."""
+    eliminate: bool = True
+    eliminate_from: int = 10
+    eliminate_every: int = 4
+    excess: float = 0.15
+    likely: float = 0.8
+    likely_excess: float = 0.3
+    """How much longer than usual the way may be to a place that is likelier than `likely`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_forest()
+        self.check_network()
+        check_range(self, "forest_until", "eliminate_from", least=0, whole=True)
+        check_range(self, "blstm_from", least=self.forest_until, whole=True)
+        check_range(self, "eliminate_every", least=1, whole=True)
+        check_range(self, "forest_sure", "likely", least=0, most=1)
+        check_range(self, "excess", "likely_excess", least=0)
+        check_switch(self, "scaled", "eliminate")
+
+    def fit_destinations(self, history: History) -> Members:
+        junctions = [len(trip.edges) for trip in history.trips if len(trip.edges)]
+        scale = float(np.quantile(junctions, 0.9)) / _THESIS_TRIP_JUNCTIONS if self.scaled and junctions else 1.0
+        return Members(self.grow_forest(history), LazyNetwork(self, history), scale)
+
+    def start_destinations(self, learned: Members, outing: Outing, now: Progress) -> _Candidates:
+        history = outing.history
+        alike = (history.origins == outing.origin) & (outing.origin != NOWHERE) & (history.trails.length_m > 0)
+        ends = history.destinations[alike] % history.size
+        trips = np.bincount(ends, minlength=history.size)
+        total_m = np.bincount(ends, history.trails.length_m[alike], history.size)
+        usual_m = np.divide(total_m, trips, out=np.full(history.size, np.nan), where=trips > 0)[:-1]
+        forest = learned.forest.chances(outing.origin, now.departure)
+        return _Candidates(np.ones(history.size, bool), forest, usual_m, self.eliminate_from * learned.scale)
+
+    def chances(self, learned: Members, outing: Outing, now: Progress) -> Floats:
+        left: _Candidates = outing.memory
+        passed, chances = len(now.edges) - 1, left.forest
+        if passed > self.forest_until * learned.scale and (
+            passed > self.blstm_from * learned.scale or chances[:-1].max() <= self.forest_sure
+        ):
+            chances = _among(learned.network.chances(now.edges, outing.origin), left.possible)
+        if self.eliminate and passed >= left.next_check:
+            left.next_check = passed + self.eliminate_every * learned.scale
+            left.possible[:-1] &= ~self._out_of_the_way(chances[:-1], left.usual_m, outing, now)
+            left.forest, chances = _among(left.forest, left.possible), _among(chances, left.possible)
+        return chances[:-1]
+
+    def _out_of_the_way(self, chances: Floats, usual_m: Floats, outing: Outing, now: Progress) -> Bools:
+        roads, first, rows = outing.history.roads, int(now.edges[0]), outing.choices.onward_row
+        here_m = outing.ways.lengths_from(roads, first)[now.edge]
+        if here_m == np.inf:  # the trip has left the map on its way here
+            here_m = roads.length_m[now.edges].sum()
+        # A pair that was never driven has no mean trip, and the direct route stands in.
+        usual_m = np.where(np.isnan(usual_m), roads.length_m[first] + outing.ways.length_m[rows, first], usual_m)
+        excess = np.where(chances > self.likely, self.likely_excess, self.excess)
+        return np.asarray(here_m + outing.ways.length_m[rows, now.edge] > usual_m * (1 + excess))
+
+
+def _among(chances: Floats, possible: Bools) -> Floats:
+    kept = chances * possible
+    return np.asarray(kept / (kept.sum() or 1.0))

@@ -1,0 +1,63 @@
+"""Adam with early stopping."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import optax
+
+from scenarios.records import Bools, Ints
+
+Weights = TypeVar("Weights")
+Batch = TypeVar("Batch")
+
+_ADAM = optax.scale_by_adam()
+
+
+def train(
+    loss: Callable[[Weights, Batch], jax.Array],
+    weights: Weights,
+    epoch: Callable[[], Iterable[Batch]],
+    *,
+    learning_rate: float,
+    epochs: int,
+    score: Callable[[Weights], Any] | None = None,
+    patience: int = 10,
+) -> Weights:
+    """The first weights to reach the highest score, once `patience` epochs bring none higher; or else the last.
+
+    `epoch` yields one pass of batches. Each `loss` and shape is compiled once in a process, so give a function that
+    lives on (one of a module, or any hashable callable), and batches of one shape.
+    """
+    zeros = jax.tree.map(np.zeros_like, weights)
+    moments = optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+    best, best_score, best_epoch = weights, None, 0
+    for number in range(epochs):
+        for batch in epoch():
+            weights, moments = _step(loss, weights, moments, batch, np.float32(learning_rate))
+        reached = score(weights) if score else number
+        if best_score is None or reached > best_score:
+            best, best_score, best_epoch = weights, reached, number
+        elif number - best_epoch >= patience:
+            break
+    return best
+
+
+def batches(order: Ints, size: int) -> Iterator[tuple[Ints, Bools]]:
+    """These examples `size` at a time, and which are real: the last batch is filled up, to keep the shape."""
+    for first in range(0, len(order), size):
+        part = order[first : first + size]
+        yield np.resize(part, size), np.arange(size) < len(part)
+
+
+def padded_size(size: int, least: int) -> int:
+    """`least`, doubled until it holds `size`, so that most drivers share one compiled program."""
+    return least if size <= least else padded_size(size, 2 * least)
+
+
+@partial(jax.jit, static_argnums=0)
+def _step(loss: Callable[[Any, Any], jax.Array], weights: Any, moments: Any, batch: Any, learning_rate: Any) -> Any:
+    updates, moments = _ADAM.update(jax.grad(loss)(weights, batch), moments)
+    return jax.tree.map(lambda weight, update: weight - learning_rate * update, weights, updates), moments
