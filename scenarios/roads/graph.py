@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
@@ -124,6 +125,11 @@ class RoadGraph:
         along_m = self._laid_out_m[self.shape_start[edges]] + np.clip(offset_m, 0, self.length_m[edges])
         return np.stack([np.interp(along_m, self._laid_out_m, axis) for axis in self._shape_axes], axis=-1)
 
+    def offsets_along(self, edges: Edges, xy_m: Floats) -> Floats:
+        """The inverse of `position`: where each edge comes nearest to its point."""
+        offset_m: Floats = _project(self.shape_start, self.shape_xy_m, self.shape_offset_m, edges, xy_m)
+        return offset_m
+
     def nearest_edges(self, xy_m: Floats, among: Bools | None = None) -> tuple[Edges, Floats, Floats]:
         """For each point, the nearest edge, the offset along it and the distance, each to within 10 m."""
         from scipy.spatial import KDTree
@@ -220,3 +226,21 @@ class RoadGraph:
     @cached_property
     def _shape_axes(self) -> Floats:
         return np.ascontiguousarray(self.shape_xy_m.T)
+
+
+@njit(cache=True)
+def _project(shape_start: Ints, shape_xy_m: Floats, shape_offset_m: Floats, edges: Edges, xy_m: Floats) -> Floats:
+    offset_m = np.empty(len(edges))
+    for point, edge in enumerate(edges):
+        nearest = np.inf
+        for row in range(shape_start[edge], shape_start[edge + 1] - 1):
+            piece_m = shape_offset_m[row + 1] - shape_offset_m[row]
+            dx, dy = shape_xy_m[row + 1, 0] - shape_xy_m[row, 0], shape_xy_m[row + 1, 1] - shape_xy_m[row, 1]
+            x, y = xy_m[point, 0] - shape_xy_m[row, 0], xy_m[point, 1] - shape_xy_m[row, 1]
+            share = min(max((x * dx + y * dy) / (piece_m * piece_m), 0.0), 1.0)
+            across_x, across_y = x - share * dx, y - share * dy
+            squared = across_x * across_x + across_y * across_y
+            if squared < nearest:
+                nearest = squared
+                offset_m[point] = shape_offset_m[row] + share * piece_m
+    return offset_m

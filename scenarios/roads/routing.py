@@ -1,6 +1,7 @@
 """Fastest routes over edges, so that turn restrictions and the cost of turning count."""
 
 import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,9 @@ from numba import njit
 
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads.graph import RoadGraph
+
+AnyOf = int | Sequence[int]
+"""An edge, or several of which any will do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,29 +34,30 @@ class RouteTree:
         return route if self.ends_at_root else route[::-1].copy()
 
 
-def fastest_route(roads: RoadGraph, origin: int, destination: int, edge_cost: Floats | None = None) -> Edges:
+def fastest_route(roads: RoadGraph, origin: AnyOf, destination: AnyOf, edge_cost: Floats | None = None) -> Edges:
     """From one edge to another, both included; empty if there is no way.
 
     `edge_cost` replaces `roads.travel_s`. An edge of infinite cost is closed.
     """
-    return _tree(roads, origin, destination, edge_cost, backwards=False).route(destination)
+    tree = _tree(roads, origin, destination, edge_cost, backwards=False)
+    return tree.route(min(np.atleast_1d(destination), key=tree.cost.__getitem__))
 
 
-def routes_from(roads: RoadGraph, origin: int, edge_cost: Floats | None = None) -> RouteTree:
-    return _tree(roads, origin, NO_EDGE, edge_cost, backwards=False)
+def routes_from(roads: RoadGraph, origin: AnyOf, edge_cost: Floats | None = None) -> RouteTree:
+    return _tree(roads, origin, [], edge_cost, backwards=False)
 
 
-def routes_to(roads: RoadGraph, destination: int, edge_cost: Floats | None = None) -> RouteTree:
-    return _tree(roads, destination, NO_EDGE, edge_cost, backwards=True)
+def routes_to(roads: RoadGraph, destination: AnyOf, edge_cost: Floats | None = None) -> RouteTree:
+    return _tree(roads, destination, [], edge_cost, backwards=True)
 
 
-def _tree(roads: RoadGraph, root: int, goal: int, edge_cost: Floats | None, *, backwards: bool) -> RouteTree:
+def _tree(roads: RoadGraph, root: AnyOf, goal: AnyOf, edge_cost: Floats | None, *, backwards: bool) -> RouteTree:
     # A read-only view gives numba one signature for the graph's own costs and for the caller's.
     cost = (roads.travel_s if edge_cost is None else edge_cost).view()
     cost.flags.writeable = False
     found = _dijkstra(
         roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge, roads.turn_delay_s,
-        cost, roads.length_m, int(root), int(goal), backwards,
+        cost, roads.length_m, np.array(root, np.int64, ndmin=1), np.array(goal, np.int64, ndmin=1), backwards,
     )  # fmt: skip
     return RouteTree(found[0], found[1], found[2], ends_at_root=backwards)
 
@@ -60,17 +65,20 @@ def _tree(roads: RoadGraph, root: int, goal: int, edge_cost: Floats | None, *, b
 @njit(cache=True)
 def _dijkstra(
     out_start: Ints, in_start: Ints, in_turns: Ints, turn_from: Edges, turn_edge: Edges, turn_cost: Floats,
-    edge_cost: Floats, edge_length_m: Floats, root: int, goal: int, backwards: bool,
+    edge_cost: Floats, edge_length_m: Floats, roots: Ints, goals: Ints, backwards: bool,
 ) -> tuple[Floats, Floats, Edges]:  # fmt: skip
     # Ours, not scipy's: that one can neither stop at a goal nor take new costs without a new matrix.
     cost = np.full(len(edge_cost), np.inf)
     length_m = np.full(len(edge_cost), np.inf)
     towards_root = np.full(len(edge_cost), NO_EDGE, np.int32)
-    cost[root] = length_m[root] = 0.0
-    frontier = [(0.0, root)]
+    is_goal = np.zeros(len(edge_cost), np.bool_)
+    is_goal[goals] = True
+    cost[roots] = length_m[roots] = 0.0
+    frontier = [(0.0, root) for root in roots]
+    heapq.heapify(frontier)
     while frontier:
         reached, edge = heapq.heappop(frontier)
-        if edge == goal:
+        if is_goal[edge]:
             break
         if reached > cost[edge]:
             continue
@@ -85,7 +93,7 @@ def _dijkstra(
                 cost[other] = through
                 length_m[other] = length_m[edge] + edge_length_m[entered]
                 towards_root[other] = edge
-                heapq.heappush(frontier, (through, int(other) + 0))
+                heapq.heappush(frontier, (through, np.int64(other)))
     return cost, length_m, towards_root
 
 

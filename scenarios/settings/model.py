@@ -1,12 +1,12 @@
 """Every key of a scenario, with its default and its limits."""
 
 import math
-from datetime import date, time
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from scenarios.area import Box, DrivingSide
 from scenarios.errors import suggestion
@@ -56,12 +56,26 @@ class MapSettings(Section):
         return zone
 
 
+POPULATIONS = {"erratic": 0.0, "irregular": 0.25, "typical": 0.5, "regular": 0.75, "clockwork": 1.0}
+
+
+def _named_regularity(value: object) -> object:
+    if isinstance(value, str) and value not in POPULATIONS:
+        raise ValueError(f"must be a number from 0 to 1, or one of {', '.join(POPULATIONS)}")
+    return POPULATIONS[value] if isinstance(value, str) else value
+
+
 class DriverSettings(Section):
     """Who drives."""
 
     count: int = Field(default=120, ge=1, le=20_000)
-    regularity: Share = 0.5
-    """From erratic (0) to clockwork (1)."""
+    regularity: Annotated[Share, BeforeValidator(_named_regularity)] = 0.5
+    """From erratic (0) to clockwork (1), or the name of a population."""
+    new_job_share: Share = 0
+    move_share: Share = 0
+    """The shares of drivers who change their workplace, and their home, on `change_day`."""
+    change_day: int | None = Field(default=None, ge=0)
+    """Counted from 0. By default, the first test day."""
     trip_km: float = Field(default=4.0, gt=0, le=100)
     """How far from home, in a straight line, places typically lie."""
 
@@ -74,6 +88,21 @@ class DaySettings(Section):
     test: int = Field(default=28, ge=1, le=1000)
     per_run: int = Field(default=10, ge=1, le=100)
     """How many days of one kind share a SUMO run, and so its jams."""
+
+    @property
+    def total(self) -> int:
+        return self.history + self.test
+
+    def weekday(self, day: int) -> int:
+        """Monday is 0."""
+        return (self.start.weekday() + day) % 7
+
+    def is_weekend(self, day: int) -> bool:
+        return self.weekday(day) >= 5
+
+    def zero_hour_s(self, day: int, time_zone: str) -> float:
+        """The instant that a day's clock counts from. Taken from noon, since summer time starts at night."""
+        return datetime.combine(self.start + timedelta(day), time(12), ZoneInfo(time_zone)).timestamp() - 12 * 3600
 
 
 class PlacedJam(Section):
@@ -105,7 +134,8 @@ class PlacedJam(Section):
 class JamSettings(Section):
     """The jams that are drawn, and those that are placed."""
 
-    per_day: int = Field(default=60, ge=0, le=2000)
+    per_day: int | None = Field(default=None, ge=0, le=2000)
+    """By default, as many as suit the size of the map, or none if some are placed."""
     placement: Literal["volume", "fork"] = "volume"
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
     duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
@@ -229,6 +259,6 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _size_is_within_limit(self) -> Self:
-        if (driver_days := self.drivers.count * (self.days.history + self.days.test)) > MAX_DRIVER_DAYS:
+        if (driver_days := self.drivers.count * self.days.total) > MAX_DRIVER_DAYS:
             raise ValueError(f"drivers times days is {driver_days:,}, and the limit is {MAX_DRIVER_DAYS:,}")
         return self

@@ -1,0 +1,64 @@
+"""Which way a driver goes: a favourite route for each pair of places, alternatives, and detours."""
+
+import numpy as np
+
+from agents.plans import Place
+from agents.temperament import Temperament
+from scenarios.records import NO_EDGE, Edges, Ints
+from scenarios.roads import RoadClass, RoadGraph, fastest_route
+
+_TASTE_SPREAD = 0.2
+_SIDE_STREET_DISLIKE = 1.3
+_ALTERNATIVE_PENALTY = 1.4
+_ALTERNATIVE_CHANCES = (0.7, 0.3)
+_DETOUR_PENALTY = 4.0
+
+
+def number_streets(roads: RoadGraph) -> Ints:
+    """One number for all edges of a street, in both directions."""
+    names = [street or ways for street, ways in zip(roads.street.tolist(), roads.osm_ways.tolist(), strict=True)]
+    return np.unique(names, return_inverse=True)[1]
+
+
+class RouteChoice:
+    """One driver's routes. Each street seems a little faster or slower to them than it is."""
+
+    def __init__(self, roads: RoadGraph, streets: Ints, temperament: Temperament, rng: np.random.Generator) -> None:
+        self._roads = roads
+        self._temperament = temperament
+        taste = rng.lognormal(0, _TASTE_SPREAD, streets.max() + 1)[streets]
+        side_street = roads.road_class == RoadClass.RESIDENTIAL
+        self._felt_s = roads.travel_s * taste * np.where(side_street, _SIDE_STREET_DISLIKE, 1)
+        self._known: dict[tuple[Place, Place], list[Edges]] = {}
+
+    def favourite(self, origin: Place, destination: Place) -> Edges:
+        return self._ranked(origin, destination, 0)
+
+    def choose(self, origin: Place, destination: Place, rng: np.random.Generator) -> Edges:
+        rank = 0
+        if rng.random() < self._temperament.alternative_chance:
+            rank = 1 + rng.choice(len(_ALTERNATIVE_CHANCES), p=_ALTERNATIVE_CHANCES)
+        route = self._ranked(origin, destination, rank)
+        return self._detour(route, rng) if rng.random() < self._temperament.detour_chance else route
+
+    def sides(self, place: Place) -> list[int]:
+        """A car may turn in and out of a place from either direction of its road."""
+        opposite = int(self._roads.opposite[place.edge])
+        return [place.edge, opposite] if opposite != NO_EDGE and self._roads.in_core[opposite] else [place.edge]
+
+    def _ranked(self, origin: Place, destination: Place, rank: int) -> Edges:
+        routes = self._known.setdefault((origin, destination), [])
+        while len(routes) <= rank:
+            felt_s = self._felt_s.copy()
+            for better in routes:
+                felt_s[better] *= _ALTERNATIVE_PENALTY
+            routes.append(fastest_route(self._roads, self.sides(origin), self.sides(destination), felt_s))
+        return routes[rank]
+
+    def _detour(self, route: Edges, rng: np.random.Generator) -> Edges:
+        """The route with some stretch of it avoided, this once."""
+        felt_s = self._felt_s.copy()
+        felt_s[route] /= _ALTERNATIVE_PENALTY
+        first = rng.integers(len(route))
+        felt_s[route[first : first + 1 + len(route) // 4]] *= _DETOUR_PENALTY * _ALTERNATIVE_PENALTY
+        return fastest_route(self._roads, int(route[0]), int(route[-1]), felt_s)

@@ -1,0 +1,54 @@
+"""How one driver differs from the next."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from scenarios.settings import DriverSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Temperament:
+    """The chances and spreads behind a driver's days."""
+
+    workday_chance: float
+    """Of driving to work on a weekday; 0 for a driver who has no job."""
+    jitter_h: float
+    outings_per_day: float
+    onward_chance: float
+    """Of one more stop before going home."""
+    new_place_chance: float
+    rank_exponent: float
+    """A place is visited in proportion to its rank to the minus this."""
+    fixtures: int
+    """How many weekly appointments the driver keeps."""
+    range_m: float
+    alternative_chance: float
+    detour_chance: float
+    speed_factor: float
+
+    @classmethod
+    def draw(cls, settings: DriverSettings, rng: np.random.Generator) -> Self:
+        # Drivers differ most in a middling population, and are all alike at either end.
+        spread = 4 * settings.regularity * (1 - settings.regularity)
+
+        def trait(erratic: float, typical: float, clockwork: float, shared: float) -> float:
+            own = settings.regularity + spread * (0.24 * shared + 0.14 * rng.normal())
+            return float(np.interp(own, (0, 0.5, 1), (erratic, typical, clockwork)))
+
+        shared = rng.normal()
+        employed = rng.random() < np.interp(settings.regularity, (0, 0.5, 1), (0.4, 0.75, 1))
+        return cls(
+            workday_chance=employed * trait(0.35, 0.72, 1, shared),
+            jitter_h=trait(1.5, 0.4, 0.05, shared),
+            outings_per_day=trait(0.7, 0.45, 0.1, shared),
+            onward_chance=trait(0.62, 0.45, 0, shared),
+            new_place_chance=trait(0.35, 0.09, 0, shared),
+            rank_exponent=trait(0.7, 1.25, 2.5, shared),
+            fixtures=round(trait(0, 1, 2, shared)),
+            range_m=1000 * settings.trip_km * rng.lognormal(0, 0.5),
+            alternative_chance=trait(0.4, 0.14, 0, shared),
+            detour_chance=trait(0.2, 0.06, 0, shared),
+            speed_factor=float(np.clip(rng.normal(1.05, 0.08), 0.85, 1.25)),
+        )

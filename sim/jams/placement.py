@@ -1,0 +1,71 @@
+"""Drawing jams from the history's traffic. No predictor and no test trip has a say."""
+
+import numpy as np
+
+from scenarios.errors import InputError
+from scenarios.records import Floats
+from scenarios.roads import RoadGraph
+from scenarios.settings import JamSettings
+from sim.jams.jam import RUN_OUT_M, Jam, can_hold_jam
+from sim.volumes import Volumes
+
+_APART_M = 1000.0
+_APART_S = 300
+_TRIES_PER_JAM = 200
+_ROAD_KM_PER_JAM = 15
+_DEFAULT_RANGE = (8, 60)
+
+
+def draw_jams(
+    roads: RoadGraph, volumes: Volumes, settings: JamSettings, placed: list[Jam], run: str, rng: np.random.Generator
+) -> list[Jam]:
+    """The placed jams and the drawn ones, which keep apart from all others in space or in time."""
+    count = settings.per_day if settings.per_day is not None else 0 if placed else _suitable_count(roads)
+    # Squared, since a jam needs more traffic than a side street ever has.
+    odds = _traffic(roads, volumes, settings) ** 2 * can_hold_jam(roads)
+    if settings.kinds == ("lane_closure",):
+        odds *= roads.lanes > 1
+    if count and not odds.any():
+        raise InputError("No road of the map is long or wide enough for a jam of these jams.kinds. Give a larger map.")
+    jams = list(placed)
+    for _ in range(_TRIES_PER_JAM * count):
+        edge = int(rng.choice(len(roads), p=odds / odds.sum()))
+        jam = _draw_jam(roads, volumes, settings, edge, f"{run}-j{len(jams):02d}", rng)
+        if not any(_clash(roads, jam, other) for other in jams):
+            jams.append(jam)
+        if len(jams) == len(placed) + count:
+            return jams
+    if settings.per_day:
+        raise InputError(
+            f"Only {len(jams) - len(placed)} jams a day fit on this map's busy roads without running into each other. "
+            f"Lower jams.per_day from {settings.per_day}, or add test days."
+        )
+    return jams
+
+
+def _suitable_count(roads: RoadGraph) -> int:
+    return int(np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE))
+
+
+def _traffic(roads: RoadGraph, volumes: Volumes, settings: JamSettings) -> Floats:
+    if settings.placement == "volume":
+        return volumes.edges
+    # Just past a fork: as much as both takes this branch and does not.
+    leaving = np.bincount(roads.turn_from, volumes.turns, len(roads))[roads.turn_from]
+    return np.bincount(roads.turn_edge, np.minimum(volumes.turns, leaving - volumes.turns), len(roads)).astype(float)
+
+
+def _draw_jam(
+    roads: RoadGraph, volumes: Volumes, settings: JamSettings, edge: int, name: str, rng: np.random.Generator
+) -> Jam:
+    kinds = [kind for kind in settings.kinds if kind != "lane_closure" or roads.lanes[edge] > 1]
+    kind = kinds[rng.integers(len(kinds))]
+    duration_s = round(settings.duration_s * rng.uniform(0.5, 1.5))
+    start_s = max(0, round(volumes.draw_time_s(edge, rng) - rng.random() * duration_s))
+    severity = 1.0 if kind == "full_closure" else settings.severity
+    return Jam(name, kind, edge, float(roads.lane_length_m[edge] - RUN_OUT_M), start_s, start_s + duration_s, severity)
+
+
+def _clash(roads: RoadGraph, one: Jam, other: Jam) -> bool:
+    at_once = one.start_s < other.end_s + _APART_S and other.start_s < one.end_s + _APART_S
+    return at_once and bool(np.hypot(*(roads.end_xy_m[one.edge] - roads.end_xy_m[other.edge])) < _APART_M)

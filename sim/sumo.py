@@ -1,0 +1,108 @@
+"""Starting SUMO, and reading its cars by the quickest way that each back end has."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any
+
+from scenarios.errors import InputError
+from scenarios.sumo_programs import sumo_program
+
+log = logging.getLogger(__name__)
+
+CAR_LENGTH_M = 5.0
+CAR_SPACING_M = 7.5
+HEADWAY_S = 1.2
+BRAKING_MPS2 = 4.5
+
+# No dawdling and no drawn speeds: one car more or less then changes only the cars that it meets.
+CAR_TYPE = {
+    "id": "car",
+    "length": CAR_LENGTH_M,
+    "minGap": CAR_SPACING_M - CAR_LENGTH_M,
+    "tau": HEADWAY_S,
+    "decel": BRAKING_MPS2,
+    "sigma": 0,
+    "speedDev": 0,
+}
+
+
+class SumoError(RuntimeError):
+    """SUMO stopped or refused a command."""
+
+
+class Sumo:
+    """A running SUMO. `api` is the TraCI API; the getters answer for this second."""
+
+    def __init__(self, api: Any) -> None:
+        self.api = api
+        self.position: Callable[[str], tuple[float, float]] = api.vehicle.getPosition
+        self.route_index: Callable[[str], int] = api.vehicle.getRouteIndex
+        self.lane_position_m: Callable[[str], float] = api.vehicle.getLanePosition
+        self.speed_mps: Callable[[str], float] = api.vehicle.getSpeed
+
+    def step(self, until_s: float) -> Sequence[str]:
+        """Advance, and return the cars that entered the road."""
+        self.api.simulationStep(float(until_s))
+        departed: Sequence[str] = self.api.simulation.getDepartedIDList()
+        return departed
+
+    def forget(self, car: str) -> None:
+        """Call before a car is removed."""
+
+
+class _SocketSumo(Sumo):
+    """Over a socket each getter is a round trip, so all cars are subscribed to instead."""
+
+    def __init__(self, api: Any) -> None:
+        from traci import constants
+
+        super().__init__(api)
+        self._variables = (
+            constants.VAR_POSITION, constants.VAR_ROUTE_INDEX, constants.VAR_LANEPOSITION, constants.VAR_SPEED,
+        )  # fmt: skip
+        self.position, self.route_index, self.lane_position_m, self.speed_mps = map(self._getter, self._variables)
+
+    def _getter(self, variable: int) -> Callable[[str], Any]:
+        return lambda car: self.api.vehicle.getSubscriptionResults(car)[variable]
+
+    def step(self, until_s: float) -> Sequence[str]:
+        departed = super().step(until_s)
+        for car in set(departed).difference(self.api.simulation.getArrivedIDList() if departed else ()):
+            self.api.vehicle.subscribe(car, self._variables)
+        return departed
+
+    def forget(self, car: str) -> None:
+        if self.api.vehicle.getSubscriptionResults(car):
+            self.api.vehicle.unsubscribe(car)
+
+
+@contextmanager
+def start_sumo(options: Sequence[str], backend: str, *, gui: bool = False) -> Iterator[Sumo]:
+    command = [sumo_program("sumo-gui" if gui else "sumo"), *options]
+    api = _libsumo() if backend == "libsumo" and not gui else None
+    kind = Sumo if api else _SocketSumo
+    if api is None:
+        import traci as api
+    try:
+        with open(os.devnull, "w") as silence, redirect_stdout(silence):  # noqa: PTH123
+            api.start([*command, "--start", "--quit-on-end"] if gui else command)
+    except (api.TraCIException, api.FatalTraCIError) as error:
+        raise InputError(f"SUMO did not start ({error}). Its own message, if any, is above.") from None
+    try:
+        yield kind(api)
+    except (api.TraCIException, api.FatalTraCIError) as error:
+        raise SumoError(f"SUMO stopped: {error}") from None
+    finally:
+        with suppress(api.FatalTraCIError, OSError):
+            api.close()
+
+
+def _libsumo() -> Any:
+    try:
+        import libsumo
+    except ImportError as error:
+        log.warning("libsumo does not load (%s), so SUMO runs over a socket: the same results, more slowly", error)
+        return None
+    return libsumo
