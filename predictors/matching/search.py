@@ -6,7 +6,8 @@ Costs are negative log-likelihoods.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -34,7 +35,13 @@ _LONGEST_STEP_M = 4000.0
 _ACCELERATION_MPS2 = 5.0
 
 # Nothing here allocates, and counting references to the arrays would take most of the time.
-_compiled = njit(cache=True, _nrt=False, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _compiled(function: _Function) -> _Function:
+    return cast("_Function", njit(**_OPTIONS)(function))
 
 
 @_compiled

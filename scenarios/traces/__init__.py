@@ -1,0 +1,18 @@
+"""Real GNSS traces: reading their files, cleaning them, and checking that they lie on a map."""
+
+from scenarios.traces.cleaning import CLEANINGS, Cleaning, steps_m
+from scenarios.traces.placement import check_placement
+from scenarios.traces.reading import cleaning_rules, read_traces, trace_files
+from scenarios.traces.records import Trace, Traces
+
+__all__ = [
+    "CLEANINGS",
+    "Cleaning",
+    "Trace",
+    "Traces",
+    "check_placement",
+    "cleaning_rules",
+    "read_traces",
+    "steps_m",
+    "trace_files",
+]

@@ -1,0 +1,171 @@
+"""Cleaning raw fixes and splitting them into trips."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numba import njit
+from pydantic import Field
+
+from scenarios.records import Bools, Floats
+from scenarios.settings import Section
+from scenarios.traces.records import Trace
+
+INVALID = "fixes without a valid time or position"
+_M_PER_DEG = 111_195.0
+_HELD_S = 12.0
+_STILL_THERE_S = 30.0
+
+
+class Cleaning(Section):
+    """The rules, in the order in which they apply. A rule whose value is None is off."""
+
+    modes: tuple[str, ...] = Field(default=("car",), min_length=1)
+    """The GeoLife labels that are kept."""
+    join_recordings: bool = False
+    """Ignore the file's own trips, and split each driver's fixes by the rules alone."""
+    spike_kmh: float | None = Field(default=250, gt=0)
+    """Drop a fix that takes this speed to reach and to leave, when its neighbours agree with each other."""
+    top_speed_kmh: float | None = Field(default=None, gt=0)
+    """Drop a fix that takes this speed to reach from the one before."""
+    least_step_m: float = Field(default=0, ge=0)
+    """Drop a fix that is nearer than this to the one before."""
+    gap_s: float | None = Field(default=300, gt=0)
+    """Split where there is no fix for this long."""
+    jump_m: float | None = Field(default=2000, gt=0)
+    """Split at a step longer than this and faster than `jump_kmh`."""
+    jump_kmh: float = Field(default=250, ge=0)
+    stay_s: float | None = Field(default=1800, gt=0)
+    """Cut out a time this long spent within an area `stay_m` across."""
+    stay_m: float = Field(default=100, gt=0)
+    least_trip_m: float = Field(default=100, ge=0)
+    least_trip_s: float = Field(default=0, ge=0)
+
+
+_NO_RULES = Cleaning(spike_kmh=None, gap_s=None, jump_m=None, stay_s=None, least_trip_m=0).model_dump()
+
+
+def _only(**rules: float) -> Cleaning:
+    return Cleaning.model_validate(_NO_RULES | rules)
+
+
+CLEANINGS = {
+    "default": Cleaning(),
+    "none": _only(),
+    "thesis": _only(top_speed_kmh=150, least_step_m=5, gap_s=360, jump_m=2000, jump_kmh=150),
+    "markov_vs_hmm": _only(stay_s=1800, stay_m=100, least_trip_m=1000),
+    "poi_hmm": _only(join_recordings=True, spike_kmh=250, gap_s=1200),
+    "bilstm": _only(join_recordings=True, gap_s=301, least_trip_s=600),
+}
+
+
+def clean_trips(raw: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[Trace]:
+    """The trips in one recording. Each fix that is in none of them is counted once in `dropped`."""
+
+    def without(trace: Trace, unwanted: Bools, what: str) -> Trace:
+        dropped[what] += int(np.count_nonzero(unwanted))
+        return trace[np.flatnonzero(~unwanted)] if unwanted.any() else trace
+
+    valid = np.isfinite(raw.time_s) & (np.abs(raw.lat) <= 90) & (np.abs(raw.lon) <= 180)
+    trace = without(raw, ~valid | ((raw.lat == 0) & (raw.lon == 0)), INVALID)
+    if not len(trace):
+        return
+    if (trace.time_s[1:] < trace.time_s[:-1]).any():
+        trace = trace[np.argsort(trace.time_s, kind="stable")]
+    trace = without(trace, np.append(False, np.diff(trace.time_s) == 0), "fixes at the time of another")
+    trace = without(trace, _repeats(trace.time_s, trace.lon, trace.lat), "fixes that repeat a position")
+    if rules.spike_kmh:
+        trace = without(trace, _spikes(trace.time_s, trace.lon, trace.lat, rules.spike_kmh / 3.6), "fixes far astray")
+    if rules.top_speed_kmh or rules.least_step_m:
+        step_m = steps_m(trace.lon, trace.lat)
+        fast = np.append(False, step_m > np.diff(trace.time_s) * (rules.top_speed_kmh or np.inf) / 3.6)
+        near = np.append(False, step_m < rules.least_step_m)[~fast]
+        trace = without(without(trace, fast, "fixes over the top speed"), near, "fixes too near the one before")
+    for trip in _split(trace, rules, dropped):
+        length_m, duration_s = steps_m(trip.lon, trip.lat).sum(), trip.time_s[-1] - trip.time_s[0]
+        if len(trip) == 1:
+            dropped["trips of one fix"] += 1
+        elif length_m < rules.least_trip_m or duration_s < rules.least_trip_s:
+            dropped["trips that are too short"] += 1
+            dropped["fixes in trips that are too short"] += len(trip)
+        else:
+            yield trip
+
+
+def _split(trace: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[Trace]:
+    step_m, step_s = steps_m(trace.lon, trace.lat), np.diff(trace.time_s)
+    cut = step_s >= (rules.gap_s or np.inf)
+    cut |= (step_m > (rules.jump_m or np.inf)) & (step_m > step_s * rules.jump_kmh / 3.6)
+    staying = np.zeros_like(cut)
+    if rules.stay_s:
+        staying = _staying(trace.time_s, trace.lon, trace.lat, rules.stay_s, rules.stay_m)
+    parked = np.append(True, staying) & np.append(staying, True) & (len(trace) > 1)
+    dropped["fixes while parked"] += int(parked.sum())
+    starts = np.flatnonzero(np.append(True, cut | staying))
+    bounds = np.append(starts, len(trace))
+    for part in np.flatnonzero(~parked[starts]):
+        yield trace[bounds[part] : bounds[part + 1]]
+
+
+@njit(cache=True)
+def _apart_m(lon: Floats, lat: Floats, one: int, other: int) -> float:
+    # Flat, which errs by far less than a receiver over the distances that the rules name.
+    east_deg = ((lon[other] - lon[one] + 180) % 360 - 180) * math.cos(math.radians((lat[one] + lat[other]) / 2))
+    return _M_PER_DEG * math.sqrt(east_deg**2 + (lat[other] - lat[one]) ** 2)
+
+
+@njit(cache=True)
+def steps_m(lon: Floats, lat: Floats) -> Floats:
+    """The distance from each fix to the next."""
+    return np.array([_apart_m(lon, lat, fix, fix + 1) for fix in range(len(lon) - 1)])
+
+
+@njit(cache=True)
+def _repeats(time_s: Floats, lon: Floats, lat: Floats) -> Bools:
+    """Loggers repeat a position until the next arrives. Enough repeats are spared to show how long a car stood."""
+    repeat = np.zeros(len(time_s), np.bool_)
+    since_s = kept_s = time_s[0]
+    for fix in range(1, len(time_s) - 1):
+        if lon[fix] != lon[fix - 1] or lat[fix] != lat[fix - 1]:
+            since_s = time_s[fix]
+        elif lon[fix] != lon[fix + 1] or lat[fix] != lat[fix + 1]:
+            repeat[fix] = time_s[fix + 1] - since_s <= _HELD_S
+        else:
+            repeat[fix] = time_s[fix + 1] - kept_s <= _STILL_THERE_S
+        if not repeat[fix]:
+            kept_s = time_s[fix]
+    return repeat
+
+
+@njit(cache=True)
+def _spikes(time_s: Floats, lon: Floats, lat: Floats, limit_mps: float) -> Bools:
+    def far(one: int, other: int) -> bool:
+        return bool(_apart_m(lon, lat, one, other) > limit_mps * max(time_s[other] - time_s[one], 1.0))
+
+    spike = np.zeros(len(time_s), np.bool_)
+    for fix in range(1, len(time_s) - 1):
+        spike[fix] = far(fix - 1, fix) and far(fix, fix + 1) and not far(fix - 1, fix + 1)
+    return spike
+
+
+@njit(cache=True)
+def _staying(time_s: Floats, lon: Floats, lat: Floats, stay_s: float, stay_m: float) -> Bools:
+    """For each step, whether it is part of a stay."""
+    staying = np.zeros(len(time_s) - 1, np.bool_)
+    first = 0
+    while first < len(staying):
+        west, east, south, north, last = lon[first], lon[first], lat[first], lat[first], first
+        narrowing = math.cos(math.radians(lat[first]))
+        while last < len(staying):
+            west, east = min(west, lon[last + 1]), max(east, lon[last + 1])
+            south, north = min(south, lat[last + 1]), max(north, lat[last + 1])
+            if ((east - west) * narrowing) ** 2 + (north - south) ** 2 >= (stay_m / _M_PER_DEG) ** 2:
+                break
+            last += 1
+        if time_s[last] - time_s[first] >= stay_s:
+            staying[first:last] = True
+            first = last
+        else:
+            first += 1
+    return staying

@@ -1,0 +1,79 @@
+"""GeoLife: a folder for each user, with .plt files under Trajectory/ and perhaps a labels.txt."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from scenarios.errors import InputError
+from scenarios.records import Floats
+from scenarios.traces.cells import instants_s
+from scenarios.traces.records import Tally, Trace
+
+_HEADER_LINES = 6
+_COLUMNS = ["lat", "lon", "zero", "altitude", "days", "date", "time"]
+_KINDS = {"lat": pa.float64(), "lon": pa.float64(), "date": pa.date32(), "time": pa.time32("s")}
+
+
+def labels_of(plt: Path) -> Path:
+    return _user_folder(plt) / "labels.txt"
+
+
+def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Tally) -> Iterator[Trace]:
+    """One recording for each label with one of the `modes`. With None, one for each file."""
+    for folder, own in groupby(files, _user_folder):
+        if modes is None:
+            yield from (_read_plt(file) for file in own)
+            continue
+        own_files = list(own)
+        begin_s, end_s = _labelled(labels_of(own_files[0]), modes)
+        if not len(begin_s):
+            tally.dropped[f"files of users with no label {' or '.join(modes)}"] += len(own_files)
+            continue
+        for trace in map(_read_plt, own_files):
+            # Labels can overlap; a fix then goes to the earliest, so that a trip stays whole.
+            label = np.searchsorted(np.maximum.accumulate(end_s), trace.time_s)
+            inside = trace.time_s >= np.append(begin_s, np.inf)[label]
+            tally.dropped[f"fixes not labelled {' or '.join(modes)}"] += int((~inside).sum())
+            for number in np.unique(label[inside]):
+                part = trace[np.flatnonzero(inside & (label == number))]
+                yield Trace(folder.name, str(number + 1), part.time_s, part.lon, part.lat)
+
+
+def _user_folder(plt: Path) -> Path:
+    folder = plt.absolute().parent
+    return folder.parent if folder.name.casefold() == "trajectory" else folder
+
+
+def _read_plt(path: Path) -> Trace:
+    content = path.read_bytes().split(b"\n", _HEADER_LINES)
+    if len(content) <= _HEADER_LINES or not content[-1].strip():
+        return Trace(_user_folder(path).name, path.stem, *np.empty((3, 0)))
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(content[-1]),
+            csv.ReadOptions(column_names=_COLUMNS, use_threads=False),
+            convert_options=csv.ConvertOptions(column_types=_KINDS, include_columns=list(_KINDS)),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"{path} is not a GeoLife file ({error}). After six lines of header, its rows must read like "
+            "39.9847,116.3184,0,492,39744.1201,2008-10-23,02:53:04."
+        ) from error
+    days, seconds = (table[name].cast(pa.int32()).to_numpy() for name in ("date", "time"))
+    lon, lat = (np.array(table[name]) for name in ("lon", "lat"))
+    return Trace(_user_folder(path).name, path.stem, days * 86400.0 + seconds, lon, lat)
+
+
+def _labelled(path: Path, modes: Collection[str]) -> tuple[Floats, Floats]:
+    lines = path.read_text("utf-8-sig", "replace").splitlines()[1:] if path.is_file() else []
+    rows = [line.split() for line in lines if line.strip()]
+    if bad := next((row for row in rows if len(row) != 5), None):
+        raise InputError(f"{path} has the line '{' '.join(bad)}'. Each must give a start, an end and a mode.")
+    wanted = sorted(row for row in rows if row[4].casefold() in modes)
+    texts = [" ".join(row[at : at + 2]).replace("/", "-") for row in wanted for at in (0, 2)]
+    both_s = instants_s(pa.array(texts, pa.string()), str(path), "UTC", Tally())
+    return both_s[::2], both_s[1::2]
