@@ -1,0 +1,1 @@
+"""The published studies, run again: `python -m experiments.reproduce STUDY`."""

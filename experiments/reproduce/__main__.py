@@ -1,0 +1,55 @@
+"""`python -m experiments.reproduce STUDY`: run a paper's own protocol, and print our figures beside its."""
+
+import csv
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.reproduce.study import Inputs, Table
+from scenarios.command import command_line, run
+from scenarios.errors import InputError, suggestion
+
+# Each is a module or folder beside this file, with `run(inputs: Inputs) -> list[Table]`.
+STUDIES = (
+    "thesis",
+    "markov_vs_hmm",
+)
+
+app = command_line()
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, typer.Argument(help=f"One of {', '.join(STUDIES)}.")],
+    data: Annotated[Path | None, typer.Option(help="The study's traces: a file or a folder.")] = None,
+    osm: Annotated[Path | None, typer.Option(help="The map, for a study that needs one.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for STUDY.md and STUDY.csv.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="For splits and weights that the paper leaves open.")] = 0,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes; by default one for each core.")] = None,
+) -> None:
+    """Run a paper's own protocol, and print the measured figures beside the published ones."""
+    if study not in STUDIES:
+        raise InputError(f"There is no study '{study}'.{suggestion(study, STUDIES)} Choose from {', '.join(STUDIES)}.")
+    if out:
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {out}: {error.strerror}. Give another --out.") from error
+
+    from experiments.workers import Workers
+
+    with Workers(workers) as pool:
+        tables: list[Table] = import_module(f"experiments.reproduce.{study}").run(Inputs(data, osm, pool, seed))
+    text = "\n".join(table.markdown() for table in tables)
+    typer.echo(text)
+    if out:
+        (out / f"{study}.md").write_text(text, encoding="utf-8")
+        with (out / f"{study}.csv").open("w", encoding="utf-8", newline="") as file:
+            records = [record for table in tables for record in table.records()]
+            csv.writer(file).writerows([("table", "figure", "column", "published", "measured"), *records])
+
+
+if __name__ == "__main__":
+    run(app)
