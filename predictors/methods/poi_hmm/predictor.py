@@ -1,0 +1,109 @@
+"""The HMM over points of interest as a predictor for one driver."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from predictors.composition import DestinationPredictor, Habits, Outing
+from predictors.contract import Past, Progress
+from predictors.history import History
+from predictors.limits import check_range, check_switch
+from predictors.methods.poi_hmm.chain import Next, PoiChain, Visits, slot_of
+from predictors.methods.poi_hmm.points import find_points
+from predictors.places import Places, cluster_places
+from scenarios.records import Floats, Trip
+
+
+@dataclass(frozen=True, slots=True)
+class Diary:
+    """A driver's chain, and the latest unbroken sequence of visits, which the next trip may continue."""
+
+    chain: PoiChain
+    latest: Visits
+    typical_trip: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoiHmm(DestinationPredictor[Diary]):
+    """The next place follows from the visits before it. The forecast of it holds for the whole trip."""
+
+    scheme: int = 1
+    """1 hides the place and observes the slot of the day; 2 swaps them."""
+    state_known: bool = True
+    slots: int = 48
+    smoothing: float = 1.0
+    blend_rate: float = 0.01
+    most_passes: int = 20
+    clock_h: float = 1.0
+    """The spread of the arrival around the departure plus a typical trip. At 0, the clock is not looked at."""
+    refit_days: float = 7.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "scheme", least=1, most=2, whole=True)
+        check_range(self, "slots", least=1, most=288, whole=True)
+        check_range(self, "min_points", least=2, whole=True)
+        check_range(self, "smoothing", least=1e-6)
+        check_range(self, "blend_rate", least=0, most=0.5)
+        check_range(self, "most_passes", least=0, most=1000, whole=True)
+        check_range(self, "clock_h", least=0, most=24)
+        check_switch(self, "state_known")
+
+    def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
+        points = find_points(
+            [ends_xy_m], min_points=self.min_points, home_clusters=1, radius_m=self.radius_m, seed=past.seed
+        )
+        # On one driver's few trips HDBSCAN splits a car park and joins lone stops far apart, so distance regroups them.
+        return cluster_places(points.member_xy_m, self.radius_m, 1)
+
+    def fit_chain(self, visits: Visits, places: int) -> PoiChain:
+        chain = PoiChain.count(visits, scheme=self.scheme, places=places, slots=self.slots, smoothing=self.smoothing)
+        return chain.refine(visits, rate=self.blend_rate, most_passes=self.most_passes)
+
+    def fit_destinations(self, history: History) -> Diary:
+        visits = self._visits(history)
+        begins = np.flatnonzero(~visits.follows).max(initial=0)
+        typical_s = np.median([trip.end_s - trip.start_s for trip in history.trips] or [0.0])
+        latest = Visits(visits.place[begins:], visits.slot[begins:], visits.follows[begins:])
+        return Diary(self.fit_chain(visits, history.size), latest, timedelta(seconds=float(typical_s)))
+
+    def learn_destinations(self, learned: Diary, history: History) -> Diary:
+        return self.fit_destinations(history)
+
+    def start_destinations(self, learned: Diary, outing: Outing, now: Progress) -> Floats:
+        return self._next(learned, outing.origin % outing.history.size, now.departure).place[:-1]
+
+    def chances(self, learned: Diary, outing: Outing, now: Progress) -> Floats:
+        chances: Floats = outing.memory
+        return chances
+
+    def next_visit(self, model: Habits[Diary], now: Progress) -> Next:
+        """Where this trip will end, the last place being somewhere new, and in which slot of the day."""
+        origin = model.history.places.locate(now.start_xy_m)[0] % model.history.size
+        return self._next(model.learned, int(origin), now.departure)
+
+    def _next(self, diary: Diary, origin: int, departure: datetime) -> Next:
+        visits = diary.latest
+        if not len(visits.place) or visits.place[-1] != origin:
+            visits = Visits(np.array([origin]), np.array([slot_of(departure, self.slots)]), np.array([False]))
+        expected = Next(*(rows[-1] for rows in diary.chain.next_after(visits, state_known=self.state_known)))
+        if not self.clock_h:
+            return expected
+        due = departure + diary.typical_trip
+        apart_h = ((np.arange(self.slots) + 0.5) * 24 / self.slots - due.hour - due.minute / 60 + 12) % 24 - 12
+        fit = -0.5 * (apart_h / self.clock_h) ** 2
+        return diary.chain.given_clock(expected, np.exp(fit - fit.max()))
+
+    def _visits(self, history: History) -> Visits:
+        """A trip that starts where the last did not end begins a new sequence, with a visit to its origin."""
+        origins, destinations = history.origins % history.size, history.destinations % history.size
+        slots = [slot_of(when, self.slots) for trip in history.trips for when in (trip.departure, arrival(trip))]
+        kept = np.ones(len(slots), np.bool_)
+        kept[2::2] = origins[1:] != destinations[:-1]
+        places = np.column_stack([origins, destinations]).ravel()
+        return Visits(places[kept], np.array(slots, np.int64)[kept], (np.arange(len(slots)) % 2 == 1)[kept])
+
+
+def arrival(trip: Trip) -> datetime:
+    return trip.departure + timedelta(seconds=trip.end_s - trip.start_s)
