@@ -44,7 +44,7 @@ class Match:
 
 
 @njit(cache=True)
-def lineage(previous: NDArray[np.int32], last: int) -> NDArray[np.int64]:
+def lineage(previous: NDArray[np.int32 | np.int64], last: int) -> NDArray[np.int64]:
     """The rows of a tree from its root to `last`."""
     count, row = 0, last
     while row >= 0:

@@ -54,8 +54,8 @@ class TripMatcher:
         """The beliefs so far. Later fixes add to them and change none."""
         beliefs, shown = self._trellis.beliefs[: self._count], self._trellis.shown[: self._trellis.state["shown"][0]]
         return Match(
-            beliefs["edge"].copy(), beliefs["offset_m"].copy(), beliefs["visit"].copy(),
-            shown["edge"].copy(), shown["previous"].copy(), shown["entered_s"].copy(),
+            beliefs["edge"].astype(np.int32), beliefs["offset_m"].copy(), beliefs["visit"].astype(np.int32),
+            shown["edge"].astype(np.int32), shown["previous"].astype(np.int32), shown["entered_s"].copy(),
         )  # fmt: skip
 
     def offline(self) -> list[MatchedPiece]:

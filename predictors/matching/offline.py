@@ -7,10 +7,11 @@ import numpy as np
 
 from predictors.matching.match import lineage
 from predictors.matching.tables import Network, Table, Trellis
-from scenarios.records import NO_EDGE, Edges, Floats
+from scenarios.records import Edges, Floats
 
 LONGEST_UNSEEN_M = 500.0
 """A longer way between two fixes is a guess at the route, not a match."""
+_NEAR_M = 15.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +32,17 @@ def matched_pieces(network: Network, trip: Trellis) -> list[MatchedPiece]:
     visits = lineage(trip.visits["previous"], int(steps["visit"][-1]))
     if not len(visits):
         return []
-    path = trip.visits["edge"][visits]
+    path = trip.visits["edge"][visits].astype(np.int32)
     place = np.searchsorted(visits, steps["visit"])
     start_m = np.cumsum(network.length_m[path]) - network.length_m[path]
     along_m = start_m[place] + steps["offset_m"]
-    on_map = steps["edge"] != NO_EDGE
-    joined = on_map[:-1] & on_map[1:] & (np.diff(along_m) <= LONGEST_UNSEEN_M)
+    cut = (steps["jumped"][1:] > 0) | (np.diff(along_m) > LONGEST_UNSEEN_M)
+    near = np.hypot(steps["error_x"], steps["error_y"]) < 2 * state["sigma_m"] + _NEAR_M
     pieces = []
-    for first, end in pairwise([0, *(np.flatnonzero(~joined) + 1), len(steps)]):
-        if end - first > 1:
+    for start, stop in pairwise([0, *(np.flatnonzero(cut) + 1), len(steps)]):
+        # The search clings to the road for some steps after a car has left it.
+        if stop - start > 1 and len(held := start + np.flatnonzero(near[start:stop])) > 1:
+            first, end = held[0], held[-1] + 1
             until_s = state["seen_s"] if end == len(steps) else steps["time_s"][end - 1]
             route = path[place[first] : place[end - 1] + 1]
             pieces.append(_piece(route, steps[first:end], along_m[first:end] - start_m[place[first]], until_s))

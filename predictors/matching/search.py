@@ -15,24 +15,44 @@ from numba import njit
 from predictors.matching.tables import CELL_M, CELL_ROWS, Network, Trellis
 from scenarios.records import NO_EDGE, Floats
 
-_BEAM = 12.0
+_BEAM = 16.0
 _MOST_GUESSES = 24
-_LEAVE_COST = 12.0
+
+# Leaving the roads.
+_LEAVE_COST = 14.0
 _ENTER_COST = 8.0
 _START_OFF_COST = 2.0
-_OFF_COST = 4.0  # per step of full weight: as much as an error of about four sigmas
-_EDGE_COST = 0.1
+_OFF_COST = 4.5  # per step of full weight: as much as an error of four and a half sigmas
+_OFF_CHANGE_COST = 0.5  # what a guess on the right road pays for its changing error
+_TURN_ROUND_COST = 12.0
+
+# The way taken. A detour costs 1 for so many sigmas plus such a share of the step.
+_EDGE_COST = 0.03
 _TURN_COST = 0.3
-_U_TURN_COST = 5.0
-_SWITCH_MARGIN = 1.5
+_U_TURN_COST = 6.0
+_SLOW_ROAD_COST = 0.04  # per second lost
+_DETOUR_SIGMAS = 1.2
+_DETOUR_SHARE = 0.2
+
+# The error, and how much it may change in one step.
 _LANE_M = 3.5  # a car is not on its road's middle line
 _BEND_SHARE = 0.1  # a road may bend between the points of its shape, by this share of the way to the nearest
 _MOST_BEND_M = 25.0
-_NEWS_M = 30.0  # errors this far apart count as independent
+_NEWS_M = 40.0  # errors this far apart count as independent
+_CHANGE_M = 2.5
+_CHANGE_SIGMAS = 0.2
+_CHANGE_SHARE = 0.1
+
+# What a car can do.
 _CRAWL_MPS = 3.0
 _TOP_SPEED_MPS = 70.0
-_LONGEST_STEP_M = 4000.0
 _ACCELERATION_MPS2 = 5.0
+_LONGEST_STEP_M = 4000.0
+
+# Reporting.
+_SWITCH_MARGIN = 1.5
+_FORK_MARGIN = 2.0
+_FORK_M = 50.0
 
 # Nothing here allocates, and counting references to the arrays would take most of the time.
 _OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
@@ -99,23 +119,26 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
     state.time_s, state.x, state.y, state.moved_m, state.full = now_s, x, y, moved_m, 0
     state.end = state.last + 1
     off = guesses[state.last]
-    off.edge, off.offset_m, off.time_s = NO_EDGE, 0.0, now_s
+    off.edge, off.offset_m, off.time_s, off.error_x, off.error_y, off.jumped = NO_EDGE, 0.0, now_s, 0.0, 0.0, 1
     if state.fixes == 0:
         state.weight, state.left_s = 1.0, now_s
         off.visit, off.previous, off.left_s = -1, -1, now_s
         state.best = off.cost = _START_OFF_COST + _OFF_COST
-        _enter(net, trip, -1, 0.0)
+        _enter(net, trip, off.previous, 0.0)
     else:
         # Drift while standing says next to nothing new.
         speed_mps = moved_m / max(now_s - state.step_s, 1e-3)
-        state.weight = min(1.0, moved_m / _NEWS_M) * min(1.0, max(speed_mps / _CRAWL_MPS, moved_m / 100))
+        beyond_drift = max(speed_mps / (_CRAWL_MPS + state.sigma_m / 4), moved_m / (80 + 4 * state.sigma_m))
+        state.driving = min(1.0, beyond_drift) ** 2
+        state.weight = state.driving * min(1.0, moved_m / _NEWS_M)
+        # A long step that follows a wait began late. A short wait is just a receiver that repeats itself.
         state.left_s = off.left_s = max(state.step_s, min(state.seen_s, now_s - max(6.0, moved_m / 5)))
         was_off, best_road = state.first, state.first + 1
         leaves = best_road < state.last and guesses[best_road].cost + _LEAVE_COST < guesses[was_off].cost
         off.previous = best_road if leaves else was_off
         off.visit = guesses[off.previous].visit
         off.cost = guesses[off.previous].cost + leaves * _LEAVE_COST + state.weight * _OFF_COST
-        off.cost += min(moved_m / 100, 6.0)
+        off.cost += min(moved_m / 100, 6.0) + state.driving * _OFF_CHANGE_COST
         state.best = off.cost
         if moved_m < min(_LONGEST_STEP_M, 200 + _TOP_SPEED_MPS * (now_s - state.step_s)):
             for source in range(best_road, state.last):
@@ -126,7 +149,7 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
         state.visits = visits_before
         return False
     _prune(trip)
-    _report(trip)
+    _report(net, trip)
     state.step_s, state.step_x, state.step_y = now_s, x, y
     return True
 
@@ -138,8 +161,8 @@ def _follow_roads(net: Network, trip: Trellis, source: int) -> None:
     sigma_m = state.sigma_m + _LANE_M
     slack_m = _distance(old.error_x, old.error_y) + 2 * sigma_m
     longest_m = 2 * state.moved_m + slack_m
-    per_detour_m = 1 / (0.6 * sigma_m + 0.1 * state.moved_m)
-    per_change_m2 = 1 / (0.3 * state.sigma_m + 2 + 0.15 * state.moved_m) ** 2
+    per_detour_m = 1 / (_DETOUR_SIGMAS * sigma_m + _DETOUR_SHARE * state.moved_m)
+    per_change_m2 = 1 / (_CHANGE_M + _CHANGE_SIGMAS * state.sigma_m + _CHANGE_SHARE * state.moved_m) ** 2
     per_behind_m2 = 1 / (2 * (1.5 * state.sigma_m + 2) ** 2)
     labels[0].edge, labels[0].previous, labels[0].route_m, labels[0].cost = old.edge, -1, -old.offset_m, old.cost
     row, count = 0, 1
@@ -156,25 +179,31 @@ def _follow_roads(net: Network, trip: Trellis, source: int) -> None:
             behind_m = max(0.0, old.behind_m - route_m)
             # Sliding back is refunded on the way forward, so drift in a queue adds up to nothing.
             cost = label.cost + (behind_m**2 - old.behind_m**2) * per_behind_m2
+            cost += (route_m - max(0.0, label.route_m)) * net.slowness_s_per_m[edge] * _SLOW_ROAD_COST
             cost += max(0.0, abs(route_m) - state.moved_m) * per_detour_m
-            cost += _surprise(((error_x - old.error_x) ** 2 + (error_y - old.error_y) ** 2) * per_change_m2)
+            cost += state.driving * _surprise(
+                ((error_x - old.error_x) ** 2 + (error_y - old.error_y) ** 2) * per_change_m2
+            )
             guess = _offer(net, trip, edge, cost, error_x, error_y, bend_m)
             if guess >= 0:
                 new = trip.guesses[guess]
-                new.previous, new.offset_m, new.behind_m = source, offset_m, behind_m
+                new.previous, new.offset_m, new.behind_m, new.jumped = source, offset_m, behind_m, 0
                 new.visit = _add_visits(net, trip, old.visit, row - 1, route_m)
+            if route_m < 0 and state.driving > 0.5 and net.opposite[edge] != NO_EDGE:
+                _jump(net, trip, source, net.opposite[edge], old.cost + _TURN_ROUND_COST, slack_m)
         end_m, end = label.route_m + net.length_m[edge], net.shape_start[edge + 1] - 1
         least_m = end_m + max(0.0, _distance(net.shape[end, 0] - state.x, net.shape[end, 1] - state.y) - slack_m)
         if least_m > longest_m or label.cost + (least_m - state.moved_m) * per_detour_m > state.best + _BEAM:
             continue
+        end_cost = label.cost + (end_m - max(0.0, label.route_m)) * net.slowness_s_per_m[edge] * _SLOW_ROAD_COST
         for turn in range(net.turn_start[edge], net.turn_start[edge + 1]):
             onto, angle_deg = net.turn_edge[turn], net.turn_angle_deg[turn]
-            cost = label.cost + _EDGE_COST + (_U_TURN_COST if angle_deg > 150 else _TURN_COST * angle_deg / 90)
+            cost = end_cost + _EDGE_COST + (_U_TURN_COST if net.turn_is_u[turn] else _TURN_COST * angle_deg / 90)
             known = net.row_of[onto, 1]
             seen = 0 < known < count and labels[known].edge == onto
             if seen and labels[known].cost - cost <= (end_m - labels[known].route_m) * per_detour_m:
                 continue
-            if count < len(labels):
+            if count < len(labels) - 1:
                 added = labels[count]
                 added.edge, added.previous, added.route_m, added.cost = onto, row - 1, end_m, cost
                 net.row_of[onto, 1] = count
@@ -186,24 +215,32 @@ def _enter(net: Network, trip: Trellis, source: int, cost: float) -> None:
     """Offer a guess on each edge near the fix, for a car that starts or comes back to the map."""
     state = trip.state[0]
     radius_m = 4 * state.sigma_m + 30
-    last_visit = trip.guesses[source].visit if source >= 0 else -1
     south, north = math.floor((state.y - radius_m) / CELL_M), math.floor((state.y + radius_m) / CELL_M)
     for column in range(math.floor((state.x - radius_m) / CELL_M), math.floor((state.x + radius_m) / CELL_M) + 1):
         row = int(np.searchsorted(net.cell, column * CELL_ROWS + south))
         while row < len(net.cell) and net.cell[row] <= column * CELL_ROWS + north:
-            edge, row = net.cell_edge[row], row + 1
-            offset_m, error_x, error_y, bend_m = _project(net, edge, state.x, state.y, 0.0, np.inf)
-            if _distance(error_x, error_y) > radius_m:
-                continue
-            # Whatever the step's weight, a first error is all news.
-            unweighted = (1 - state.weight) * _error_cost(state, error_x, error_y, bend_m)
-            guess = _offer(net, trip, edge, cost + unweighted, error_x, error_y, bend_m)
-            if guess >= 0:
-                new = trip.guesses[guess]
-                new.previous, new.offset_m, new.behind_m, new.visit = source, offset_m, 0.0, last_visit
-                if last_visit < 0 or trip.visits[last_visit].edge != edge:
-                    net.labels[1].edge, net.labels[1].previous, net.labels[1].route_m = edge, 0, 1.0
-                    new.visit = _add_visits(net, trip, last_visit, 1, 1.0)
+            _jump(net, trip, source, net.cell_edge[row], cost, radius_m)
+            row += 1
+
+
+@_compiled
+def _jump(net: Network, trip: Trellis, source: int, edge: int, cost: float, radius_m: float) -> None:
+    """Offer a guess on an edge that the car reached by no road on the map."""
+    state = trip.state[0]
+    offset_m, error_x, error_y, bend_m = _project(net, edge, state.x, state.y, 0.0, np.inf)
+    if _distance(error_x, error_y) > radius_m:
+        return
+    # Whatever the step's weight, a first error is all news.
+    cost += (1 - state.weight) * _error_cost(state, error_x, error_y, bend_m)
+    guess = _offer(net, trip, edge, cost, error_x, error_y, bend_m)
+    if guess >= 0:
+        new = trip.guesses[guess]
+        visit = trip.guesses[source].visit if source >= 0 else -1
+        new.previous, new.offset_m, new.behind_m, new.visit, new.jumped = source, offset_m, 0.0, visit, 1
+        if visit < 0 or trip.visits[visit].edge != edge:
+            spare = len(net.labels) - 1
+            net.labels[spare].edge, net.labels[spare].previous, net.labels[spare].route_m = edge, 0, 1.0
+            new.visit = _add_visits(net, trip, visit, spare, 1.0)
 
 
 @_compiled
@@ -273,7 +310,7 @@ def _prune(trip: Trellis) -> None:
 
 
 @_compiled
-def _report(trip: Trellis) -> None:
+def _report(net: Network, trip: Trellis) -> None:
     """Say where the car is. It stays on the edge last reported until another is clearly better."""
     state, guesses = trip.state[0], trip.guesses
     chosen, least = state.first, np.inf
@@ -281,8 +318,28 @@ def _report(trip: Trellis) -> None:
         cost = guesses[row].cost - _SWITCH_MARGIN * (state.fixes > 0 and guesses[row].edge == state.edge)
         if cost < least:
             chosen, least = row, cost
-    state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
-    state.visit = _show(trip, guesses[chosen].visit)
+    if state.fixes and state.edge != NO_EDGE and _fork_is_open(trip, chosen):
+        state.offset_m = net.length_m[state.edge]
+    else:
+        state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
+        state.visit = _show(trip, guesses[chosen].visit)
+
+
+@_compiled
+def _fork_is_open(trip: Trellis, chosen: int) -> bool:
+    """Whether a guess is just past the end of the reported edge, and one on another branch is nearly as good."""
+    state, guess, visits = trip.state[0], trip.guesses[chosen], trip.visits
+    if guess.edge < 0 or guess.edge == state.edge or guess.offset_m > _FORK_M:
+        return False
+    before = visits[guess.visit].previous
+    if before < 0 or visits[before].edge != state.edge:
+        return False
+    for row in range(state.first + 1, state.last):
+        rival = trip.guesses[row]
+        same_way = rival.edge in (guess.edge, state.edge) or visits[rival.visit].previous == guess.visit
+        if not same_way and rival.cost < guess.cost + _FORK_MARGIN:
+            return True
+    return False
 
 
 @_compiled

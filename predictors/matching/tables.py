@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scenarios.records import Floats, Ints
+from scenarios.records import Bools, Floats, Ints
 from scenarios.roads import RoadGraph
 
 Table = NDArray[Any]
@@ -13,12 +13,12 @@ Table = NDArray[Any]
 
 
 def _row(whole: str, real: str) -> np.dtype[Any]:
-    return np.dtype([(name, "f8") for name in real.split()] + [(name, "i4") for name in whole.split()], align=True)
+    return np.dtype([(name, "f8") for name in real.split()] + [(name, "i8") for name in whole.split()], align=True)
 
 
-GUESS = _row("edge visit previous", "cost offset_m behind_m error_x error_y time_s left_s")
+GUESS = _row("edge visit previous jumped", "cost offset_m behind_m error_x error_y time_s left_s")
 """Where the car may be at one step. `behind_m` is how far it has slid back from the farthest point it reached,
-and `left_s` when it left the place of the `previous` guess."""
+`left_s` when it left the place of the `previous` guess, and `jumped` whether it came by no road on the map."""
 
 VISIT = _row("edge previous shown_as", "entered_s")
 """One edge of a possible path. Visits form a tree, so that guesses share the past they agree on."""
@@ -34,7 +34,7 @@ STATE = _row(
     "sigma_m offset_m "  # the setting, and the offset last reported
     "fix_s fix_x fix_y fix_gap_s speed_x speed_y seen_s "  # the last fix that was believed
     "step_s step_x step_y "  # the fix of the last step
-    "time_s left_s x y moved_m weight best",  # the step under way
+    "time_s left_s x y moved_m driving weight best",  # the step under way
 )
 """One trip's counters. Guesses `first:last` are the last step's and `last:end` those of the step under way."""
 
@@ -47,12 +47,16 @@ class Network(NamedTuple):
     """The road graph with a grid of its edges, and working space that all trips share."""
 
     length_m: Floats
+    slowness_s_per_m: Floats
+    """The time lost against a motorway."""
+    opposite: Ints
     shape_start: Ints
     shape: Floats
     """For each point: x, y, its offset, and the unit vector to the next."""
     turn_start: Ints
     turn_edge: Ints
     turn_angle_deg: Floats
+    turn_is_u: Bools
     cell: Ints
     """Sorted keys of the grid's cells, one for each of `cell_edge`."""
     cell_edge: Ints
@@ -85,11 +89,14 @@ def index_network(roads: RoadGraph) -> Network:
     order = np.argsort(cell[new], kind="stable")
     return Network(
         length_m=roads.length_m.copy(),
+        slowness_s_per_m=(1 / roads.speed_mps.clip(3, 30) - 1 / 30),
+        opposite=roads.opposite.astype(np.int64),
         shape_start=roads.shape_start.astype(np.int64),
         shape=np.column_stack([roads.shape_xy_m, roads.shape_offset_m, heading]),
         turn_start=roads.turn_start.astype(np.int64),
         turn_edge=roads.turn_edge.astype(np.int64),
         turn_angle_deg=np.abs(roads.turn_angle_deg),
+        turn_is_u=roads.turn_is_u.copy(),
         cell=cell[new][order],
         cell_edge=edges[new][order],
         row_of=np.zeros((len(roads), 2), np.int64),

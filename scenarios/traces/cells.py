@@ -94,12 +94,13 @@ def _spelt_otherwise(cells: pa.Array, first: str, where: str) -> pa.Array:
             mark, year, space, seconds, fraction, noon = parts.groups(default="")
             clock = ("%I" if noon else "%H") + ":%M" + ":%S" * bool(seconds) + ".%f" * bool(fraction)
             clock += noon[:-2] + "%p" * bool(noon) + re.sub(r"\S+", "%z", first[parts.end() :])
-            orders = ["dm"] if mark == "." else ["dm", "md"]
+            orders = [("d", "m")] if mark == "." else [("d", "m"), ("m", "d")]
             spellings = [f"%{a}{mark}%{b}{mark}%{'Y' if len(year) == 4 else 'y'}{space}{clock}" for a, b in orders]
         else:
             spellings = [guess_datetime_format(first), "mixed"]
         has_zone = bool(re.search(r":\d\d(\.\d+)? ?([AP]M )?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$", first))
-        texts, readings, unread = cells.to_pandas(), [], first
+        texts, unread = cells.to_pandas(), first
+        readings: list[pd.Series] = []
         for spelling in filter(None, spellings):
             if readings and spelling == "mixed":
                 break

@@ -13,6 +13,9 @@ from scenarios.settings import Section
 from scenarios.traces.records import Trace
 
 INVALID = "fixes without a valid time or position"
+ASTRAY = "fixes far astray"
+CONFLICTING = "fixes at the time of another, far from it"
+_CONFLICT_M = 100.0
 _M_PER_DEG = 111_195.0
 _HELD_S = 12.0
 _STILL_THERE_S = 30.0
@@ -73,10 +76,14 @@ def clean_trips(raw: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[
         return
     if (trace.time_s[1:] < trace.time_s[:-1]).any():
         trace = trace[np.argsort(trace.time_s, kind="stable")]
-    trace = without(trace, np.append(False, np.diff(trace.time_s) == 0), "fixes at the time of another")
+    if (doubled := np.append(False, np.diff(trace.time_s) == 0)).any():
+        first = np.maximum.accumulate(np.where(doubled, 0, np.arange(len(trace))))
+        pairs = np.column_stack([first, np.arange(len(trace))]).ravel()
+        far = steps_m(trace.lon[pairs], trace.lat[pairs])[::2] > _CONFLICT_M
+        trace = without(without(trace, far, CONFLICTING), doubled[~far], "fixes at the time of another")
     trace = without(trace, _repeats(trace.time_s, trace.lon, trace.lat), "fixes that repeat a position")
     if rules.spike_kmh:
-        trace = without(trace, _spikes(trace.time_s, trace.lon, trace.lat, rules.spike_kmh / 3.6), "fixes far astray")
+        trace = without(trace, _spikes(trace.time_s, trace.lon, trace.lat, rules.spike_kmh / 3.6), ASTRAY)
     if rules.top_speed_kmh or rules.least_step_m:
         step_m = steps_m(trace.lon, trace.lat)
         fast = np.append(False, step_m > np.diff(trace.time_s) * (rules.top_speed_kmh or np.inf) / 3.6)

@@ -26,7 +26,9 @@ def read_gpx(path: Path, tally: Tally) -> Iterator[Trace]:
                     element.clear()
                 elif tag == "trk" and points:
                     tracks += 1
-                    name = (element.findtext("{*}name") or "").strip() or f"{path.name.partition('.')[0]}-{tracks}"
+                    name = (
+                        f"{path.name.removesuffix('.gz').rpartition('.')[0]}-{tracks}"  # tracks' own names often repeat
+                    )
                     time, lon, lat = (pa.array(column, pa.string()) for column in zip(*points, strict=True))
                     time_s = instants_s(time, str(path), "UTC", Tally())  # the format says UTC
                     yield Trace(driver, name, time_s, numbers(lon, f"{path}, lon"), numbers(lat, f"{path}, lat"))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from scenarios.errors import InputError, suggestion
-from scenarios.traces.cleaning import CLEANINGS, INVALID, Cleaning, clean_trips
+from scenarios.traces.cleaning import ASTRAY, CLEANINGS, CONFLICTING, INVALID, Cleaning, clean_trips
 from scenarios.traces.geolife import labels_of, read_geolife
 from scenarios.traces.gpx import read_gpx
 from scenarios.traces.records import Tally, Trace, Traces
@@ -127,6 +127,11 @@ def _check_yield(path: Path, fixes: int, trips: int, dropped: Counter[str]) -> N
         raise InputError(
             f"{dropped[INVALID]:,} of the {fixes:,} fixes in {path} have no valid time or position. "
             "Each needs a time, and latitude and longitude in degrees (WGS-84), not in metres."
+        )
+    if dropped[ASTRAY] + dropped[CONFLICTING] > fixes / 3:
+        raise InputError(
+            f"In {path}, a driver is often in two places at once. Either several cars share one name in the driver "
+            "column, or the times have lost their seconds, as they do in a spreadsheet. Mend that column."
         )
     if not trips:
         reasons = ", ".join(f"{count:,} {what}" for what, count in dropped.items())
