@@ -7,21 +7,22 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from predictors.contract import Destinations, Forecast, Past, Predictor, Progress
 from predictors.history import History
 from predictors.limits import check_range, check_switch
-from predictors.paths import Choices, expand
+from predictors.paths import NO_ROW, Choices, expand
 from predictors.places import NOWHERE, Places, cluster_places, trip_ends
 from predictors.trails import FleetTrails, Rows, Trails, period
 from predictors.ways import Ways
-from scenarios.records import Edges, Floats, Ints, Trip
-from scenarios.roads import RoadGraph
+from scenarios.records import Floats, Ints, Trip
+from scenarios.roads import RoadGraph, RouteTree
 
 Learned = TypeVar("Learned")
 
 _DAY_S = 86_400
+_RECENT_EDGES = 8
+_LEAST_PROGRESS = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,23 +53,32 @@ class Outing:
     memory: Any = None
     """The destination model's own, from `start_destinations`."""
 
+    def way_to(self, place: int) -> RouteTree:
+        return self.ways.to(self.history.roads, self.history.arrival_edges[place])
+
+    def heads_for(self, place: int, now: Progress) -> bool:
+        """Whether most of the time on the last few edges has brought the place nearer."""
+        recent, left_s = now.edges[-_RECENT_EDGES:], self.way_to(place).cost
+        gained_s = float(left_s[recent[0]]) - float(left_s[recent[-1]])
+        return bool(gained_s >= _LEAST_PROGRESS * self.history.roads.travel_s[recent[1:]].sum())
+
 
 @dataclass(frozen=True, kw_only=True)
 class DestinationPredictor(Predictor[Habits[Learned], Outing]):
     """Subclass this with `fit_destinations` and `chances`; the routes then come from pheromone trails.
 
     Towards each place the car follows the trails of that pair of places, where they run out all of the driver's, then
-    the fleet's if allowed, and then the fastest route. Towards somewhere new it follows trails alone.
+    the fleet's if allowed. Off all trails it takes the fastest route to the likeliest place, if it heads for that.
     """
 
     radius_m: float = 200.0
     min_points: int = 2
     evaporation: float = 0.0001
-    other_times: float = 0.3
+    other_times: float = 0.1
     """The weight of trails laid in another time band, or on the other kind of day."""
-    detour_s: float = 60.0
-    """Off the pair's trails, a trail is not followed through a turn that loses more than this towards the place."""
     fleet: bool = False
+    fastest: bool = True
+    """Off all trails, expect the fastest route to the likeliest place, and not nothing."""
     refit_days: float = 0.0
     """How long the places and the destination model are kept. Trails take in every trip at once."""
 
@@ -76,8 +86,8 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         check_range(self, "radius_m", least=1)
         check_range(self, "min_points", least=1, whole=True)
         check_range(self, "evaporation", "other_times", least=0, most=1)
-        check_range(self, "detour_s", "refit_days", least=0)
-        check_switch(self, "fleet")
+        check_range(self, "refit_days", least=0)
+        check_switch(self, "fleet", "fastest")
 
     def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
         """Cluster the ends of the trips, which come as `trip_ends` gives them. There may be none."""
@@ -119,7 +129,7 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         return Habits(history, learned, model.fitted_trips, ends_xy_m, model.fleet, model.ways)
 
     def start(self, model: Habits[Learned], now: Progress) -> Outing:
-        history, ways, fleet = model.history, model.ways, model.fleet
+        history, fleet = model.history, model.fleet
         roads, trails = history.roads, history.trails
         origin = int(history.places.locate(now.start_xy_m)[0])
         on_time = trails.period == period(now.departure)
@@ -129,12 +139,8 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         from_here = (history.origins == origin) & (origin != NOWHERE) & (history.destinations != NOWHERE)
         chances = trails.maps(rows, pheromone * from_here, history.destinations, history.size)
         own = trails.maps(rows, pheromone, history.destinations, 1)[:, 0]
-        way_rows = ways.rows_to(roads, history.arrival_edges())
-        _fall_back(
-            chances, own, fleet.levels if fleet else own[:0], rows.edges, rows.first, roads.turn_start,
-            roads.turn_edge, roads.travel_s, ways.time_s, way_rows, float(self.detour_s),
-        )  # fmt: skip
-        outing = Outing(history, origin, pheromone, rows, Choices(rows.first, chances, ways.onward, way_rows), ways)
+        _fall_back(chances, own, fleet.levels if fleet else own[:0], rows.edges, rows.first, roads.turn_start)
+        outing = Outing(history, origin, pheromone, rows, Choices(rows.first, chances), model.ways)
         if len(history.places):
             outing.memory = self.start_destinations(model.learned, outing, now)
         return outing
@@ -145,8 +151,14 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         if len(weights) > 1:
             weights[:-1] = self.chances(model.learned, state, now)
         _complete(weights)
-        paths, path_weights = expand(history.roads, now.edge, state.choices, weights)
-        return Forecast(paths, path_weights, Destinations(history.places.xy_m, weights[:-1]))
+        destinations, choices = Destinations(history.places.xy_m, weights[:-1]), state.choices
+        if choices.first_row[now.edge] == NO_ROW:
+            place = int(weights.argmax())
+            if not (self.fastest and place < len(history.places) and state.heads_for(place, now)):
+                return Forecast(destinations=destinations)
+            choices = Choices(choices.first_row, choices.chances, state.way_to(place).towards_root)
+            weights = weights * (np.arange(len(weights)) == place)
+        return Forecast(*expand(history.roads, now.edge, choices, weights), destinations)
 
     def _is_stale(self, model: Habits[Learned], past: Past) -> bool:
         return past.trips[-1].end_s - past.trips[model.fitted_trips - 1].end_s >= self.refit_days * _DAY_S
@@ -173,32 +185,19 @@ def _complete(weights: Floats) -> None:
 
 
 @njit(cache=True)
-def _fall_back(
-    chances: Floats, own: Floats, fleet: Floats, edges: Ints, first_row: Ints, turn_start: Ints, turn_edge: Edges,
-    travel_s: Floats, time_left_s: NDArray[np.float32], way_rows: Ints, detour_s: float,
-) -> None:  # fmt: skip
+def _fall_back(chances: Floats, own: Floats, fleet: Floats, edges: Ints, first_row: Ints, turn_start: Ints) -> None:
     """Turn the pairs' pheromone into chances, in place, filling in from the wider maps where a pair has none."""
+    totals = np.empty(chances.shape[1])
     for edge in edges:
-        row, first = first_row[edge], turn_start[edge]
-        turns = turn_start[edge + 1] - first
-        for column in range(chances.shape[1]):
-            total = 0.0
-            for choice in range(turns + 1):
-                total += chances[row + choice, column]
-            for layer in range(2 if row < len(fleet) else 1):
-                if total > 0:
-                    break
-                for choice in range(turns + 1):
-                    level = fleet[row + choice] if layer else own[row + choice]
-                    if level > 0 and column < len(way_rows):
-                        left_s = time_left_s[way_rows[column], edge]
-                        if choice < turns:
-                            entered = turn_edge[first + choice]
-                            level *= travel_s[entered] + time_left_s[way_rows[column], entered] <= left_s + detour_s
-                        else:
-                            level *= left_s <= detour_s
-                    chances[row + choice, column] = level
-                    total += level
-            if total > 0:
-                for choice in range(turns + 1):
-                    chances[row + choice, column] /= total
+        first = first_row[edge]
+        rows = range(first, first + turn_start[edge + 1] - turn_start[edge] + 1)
+        own_total = fleet_total = totals[:] = 0.0
+        for row in rows:
+            own_total += own[row]
+            fleet_total += fleet[row] if row < len(fleet) else 0.0
+            for column in range(len(totals)):
+                totals[column] += chances[row, column]
+        for row in rows:
+            wider = own[row] / own_total if own_total else fleet[row] / fleet_total if fleet_total else 0.0
+            for column in range(len(totals)):
+                chances[row, column] = chances[row, column] / totals[column] if totals[column] else wider

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -12,7 +13,7 @@ from scenarios.records import NO_EDGE, Ints, Trip
 from scenarios.roads import RoadGraph
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class History:
     """What a destination model learns from. `origins` and `destinations` hold each trip's places, or `NOWHERE`."""
 
@@ -29,12 +30,13 @@ class History:
         """The length of a table with an entry for each place and a last one for `NOWHERE`."""
         return len(self.places) + 1
 
-    def arrival_edges(self) -> Ints:
+    @cached_property
+    def arrival_edges(self) -> list[int]:
         """For each place, the edge on which most trips to it ended, or else the nearest."""
         edges: Ints = _commonest(self.destinations, self.trails.last_edge, len(self.places))
         if (unvisited := edges == NO_EDGE).any():
             edges[unvisited] = self.roads.nearest_edges(self.places.xy_m[unvisited])[0]
-        return edges
+        return list(edges.tolist())
 
 
 @njit(cache=True)

@@ -22,14 +22,12 @@ class Choices:
 
     `chances` has a column for each hypothesis. From `first_row[edge]` on, it has a row for each turn of that edge
     and then one for ending there. Where an edge has `NO_ROW`, or a column is all zero on it, the car goes on to
-    `onward[onward_row[column], edge]`; failing that too, the path ends.
+    `onward[edge]` if that is given; otherwise the path ends.
     """
 
     first_row: Ints
     chances: Floats
-    onward: Edges = field(default_factory=lambda: np.empty((0, 0), np.int32))
-    onward_row: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """For the first columns; the others have no way onward."""
+    onward: Edges = field(default_factory=lambda: np.empty(0, np.int32))
 
     @classmethod
     def from_turns(cls, roads: RoadGraph, turn_chances: Floats) -> Self:
@@ -53,7 +51,7 @@ def expand(
         raise ValueError("expand needs an edge of the map, one weight for each hypothesis and a least weight above 0")
     edges, bounds, path_weights = _expand(
         roads.turn_start, roads.turn_edge, roads.travel_s, choices.first_row, choices.chances,
-        choices.onward, choices.onward_row, edge, weights, least_weight, REACH_S,
+        choices.onward, edge, weights, least_weight, REACH_S,
     )  # fmt: skip
     return [edges[first:last] for first, last in pairwise(bounds.tolist())], path_weights
 
@@ -61,7 +59,7 @@ def expand(
 @njit(cache=True)
 def _expand(  # noqa: C901 (one loop, because calls that pass arrays would double its time)
     turn_start: Ints, turn_edge: Edges, travel_s: Floats, first_row: Ints, chances: Floats,
-    onward: Edges, onward_row: Ints, start: int, weights: Floats, least_weight: float, reach_s: float,
+    onward: Edges, start: int, weights: Floats, least_weight: float, reach_s: float,
 ) -> tuple[Edges, Ints, Floats]:  # fmt: skip
     # Depth first. A branch carries the weight of each hypothesis still on it, so they share the roads they agree on.
     most = int(weights.sum() / least_weight) + 2
@@ -95,7 +93,7 @@ def _expand(  # noqa: C901 (one loop, because calls that pass arrays would doubl
                     known += chances[row + turn, column]
                     split[turn, i] = weight * chances[row + turn, column]
             if known == 0:
-                entered = onward[onward_row[column], edge] if column < len(onward_row) else NO_EDGE
+                entered = onward[edge] if len(onward) else NO_EDGE
                 for turn in range(turns):
                     split[turn, i] = weight * (turn_edge[first + turn] == entered)
 

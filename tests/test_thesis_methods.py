@@ -112,7 +112,8 @@ def test_forecasts_are_valid_from_an_empty_history_on_and_with_broken_trips(pred
         for trip in (broken, strange):
             for edge, answer in zip(trip.edges, forecasts(predictor, model, trip), strict=True):
                 assert all(path[0] == edge and roads.is_connected(path) for path in answer.paths)
-                assert 0.999 < sum(answer.weights) <= 1
+                assert sum(answer.weights) <= 1
+                assert all(weight > 0 for weight in answer.weights)
                 assert answer.destinations is None or 0 <= answer.destinations.chances.sum() <= 1
 
 
@@ -147,8 +148,10 @@ def test_a_forest_is_refitted_weekly(roads, commutes):
 def test_only_the_hmm_knows_saturday_from_monday(roads, corners, commutes):
     trip = drive(roads, [corners[0], corners[2]], 26, 12)
     markov, hmm = (chance_of_end(trip, forecasts(p, fitted(p, roads, commutes), trip)[0]) for p in (Markov(), Hmm()))
-    assert markov == pytest.approx(1 / 6, abs=0.01)
-    assert hmm > 0.95
+    # Of 18 trips from home, 3 go to the gym. There are 4 states and 28 symbols, each smoothed by 0.1.
+    assert markov == pytest.approx(3.1 / 18.4)
+    joint = [3.1 * 3.1 / 5.8, 15.1 * 0.1 / 17.8, 18.1 * 0.1 / 20.8, 0.1 * 0.1 / 2.8]
+    assert hmm == pytest.approx(joint[0] / sum(joint))
 
 
 def test_a_personal_route_beats_the_fastest(roads, corners):

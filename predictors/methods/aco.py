@@ -18,7 +18,7 @@ from scenarios.records import Floats, Ints
 class Aco(DestinationPredictor[None]):
     """At each junction, a place is as likely as the pheromone that trips to it have left on the current edge."""
 
-    other_origins: float = 0.1
+    other_origins: float = 0.3
     """The weight of trails that began at another place."""
 
     def __post_init__(self) -> None:

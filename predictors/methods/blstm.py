@@ -61,7 +61,7 @@ class LazyNetwork:
         """None if no trip was on the map."""
         from predictors.neural.junction_network import JunctionNetwork, examples_of
 
-        examples, seed = examples_of(self.history), self.history.seed % 2**32
+        examples, seed = examples_of(self.history), self.history.seed
         if not examples:
             return None
         held = int(len(examples) * self.settings.validation_share)

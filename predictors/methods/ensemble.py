@@ -78,7 +78,7 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
         ends = history.destinations[alike] % history.size
         trips = np.bincount(ends, minlength=history.size)
         total_m = np.bincount(ends, history.trails.length_m[alike], history.size)
-        usual_m = np.divide(total_m, trips, out=np.full(history.size, np.nan), where=trips > 0)[:-1]
+        usual_m = total_m / np.maximum(trips, 1)
         forest = learned.forest.chances(outing.origin, now.departure)
         return _Candidates(np.ones(history.size, bool), forest, usual_m, self.eliminate_from * learned.scale)
 
@@ -91,19 +91,21 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
             chances = _among(learned.network.chances(now.edges, outing.origin), left.possible)
         if self.eliminate and passed >= left.next_check:
             left.next_check = passed + self.eliminate_every * learned.scale
-            left.possible[:-1] &= ~self._out_of_the_way(chances[:-1], left.usual_m, outing, now)
+            self._eliminate(left, chances, outing, now)
             left.forest, chances = _among(left.forest, left.possible), _among(chances, left.possible)
         return chances[:-1]
 
-    def _out_of_the_way(self, chances: Floats, usual_m: Floats, outing: Outing, now: Progress) -> Bools:
-        roads, first, rows = outing.history.roads, int(now.edges[0]), outing.choices.onward_row
-        here_m = outing.ways.lengths_from(roads, first)[now.edge]
+    def _eliminate(self, left: _Candidates, chances: Floats, outing: Outing, now: Progress) -> None:
+        roads, first, edge = outing.history.roads, int(now.edges[0]), now.edge
+        here_m = outing.ways.lengths_from(roads, first)[edge]
         if here_m == np.inf:  # the trip has left the map on its way here
             here_m = roads.length_m[now.edges].sum()
-        # A pair that was never driven has no mean trip, and the direct route stands in.
-        usual_m = np.where(np.isnan(usual_m), roads.length_m[first] + outing.ways.length_m[rows, first], usual_m)
-        excess = np.where(chances > self.likely, self.likely_excess, self.excess)
-        return np.asarray(here_m + outing.ways.length_m[rows, now.edge] > usual_m * (1 + excess))
+        for place in np.flatnonzero(left.possible[:-1]).tolist():
+            onward_m = outing.way_to(place).length_m
+            # A pair that was never driven has no mean trip, and the direct route stands in.
+            usual_m = left.usual_m[place] or roads.length_m[first] + onward_m[first]
+            excess = self.likely_excess if chances[place] > self.likely else self.excess
+            left.possible[place] = here_m + onward_m[edge] <= usual_m * (1 + excess)
 
 
 def _among(chances: Floats, possible: Bools) -> Floats:

@@ -1,23 +1,17 @@
 """A random forest on origin, time band and weekday (Ekhage and Fredlund, 2025, section 2.3.1)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 
 from predictors.composition import DestinationPredictor, Outing
 from predictors.contract import Progress
+from predictors.decision_trees import grow_forest
 from predictors.history import History
 from predictors.limits import check_range
 from predictors.trails import TIME_BANDS, time_band
-from scenarios.records import Floats, Ints
-
-
-def forest_features(origins: Ints, departures: Sequence[datetime]) -> Ints:
-    """Origin, time band and weekday."""
-    return np.column_stack([origins, [time_band(d) for d in departures], [d.weekday() for d in departures]])
+from scenarios.records import Floats
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +19,8 @@ class ForestTable:
     """The forest's answer to every question that can be asked."""
 
     table: Floats
+    importances: Floats
+    """Of origin, time band and weekday."""
 
     def chances(self, origin: int, departure: datetime) -> Floats:
         """Of each place, and last of somewhere new."""
@@ -40,19 +36,12 @@ class ForestSettings:
     def check_forest(self) -> None:
         check_range(self, "trees", least=1, most=10_000, whole=True)
 
-    def classifier(self, seed: int) -> Any:
-        from sklearn.ensemble import RandomForestClassifier
-
-        return RandomForestClassifier(self.trees, random_state=seed % 2**32)
-
     def grow_forest(self, history: History) -> ForestTable:
-        table = np.zeros((history.size, TIME_BANDS, 7, history.size))
-        if len(history.places):
-            features = forest_features(history.origins % history.size, [trip.departure for trip in history.trips])
-            forest = self.classifier(history.seed).fit(features, history.destinations)
-            questions = np.indices(table.shape[:3]).reshape(3, -1).T
-            table.reshape(-1, history.size)[:, forest.classes_] = forest.predict_proba(questions)
-        return ForestTable(table)
+        departures = [trip.departure for trip in history.trips]
+        bands, weekdays = [time_band(d) for d in departures], [d.weekday() for d in departures]
+        features = np.column_stack([history.origins, np.array(bands), np.array(weekdays)])
+        shape = history.size, TIME_BANDS, 7, history.size
+        return ForestTable(*grow_forest(features, history.destinations, shape, self.trees, history.seed))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,7 +28,7 @@ def smoothed_rows(counts: Floats, smoothing: float) -> Floats:
 class CountingPredictor(DestinationPredictor[Floats]):
     """The settings that the study's two models share."""
 
-    smoothing: float = 0.01
+    smoothing: float = 0.1
     cell_m: float = 0.0
     """Above 0, places are the cells of a grid, as in the study, and not clusters."""
 
