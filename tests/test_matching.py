@@ -166,11 +166,17 @@ def test_a_short_cut_off_the_map_leaves_a_gap():
     assert (before.time_s[-1], after.time_s[0]) == pytest.approx((15, 65), abs=6)
 
 
-def test_an_outage_is_bridged_online_but_a_long_one_is_no_truth():
+def test_an_outage_is_bridged_online_but_a_long_one_round_a_corner_is_no_truth():
     fixes = observed((0, -490, 0), (49, 0, 0), (98, 0, 490))
     fixes, matcher = fixes[np.abs(fixes.time_s - 49) > 35], Matcher(CROSSROADS, 6)
     assert NO_EDGE not in matcher.match(fixes).edge
     assert [piece.route.tolist() for piece in pieces(matcher, fixes)] == [[0], [6]]
+
+
+def test_a_long_outage_on_a_straight_road_is_truth():
+    fixes = observed((0, -490, 0), (98, 490, 0))
+    (piece,) = pieces(Matcher(CROSSROADS, 6), fixes[np.abs(fixes.time_s - 49) > 35])
+    assert piece.route.tolist() == [0, 2]
 
 
 def test_a_trip_that_never_touches_the_map_has_no_path_and_no_calls():

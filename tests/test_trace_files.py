@@ -79,6 +79,7 @@ def test_a_table_as_people_save_it_gives_the_same_trip(tmp_path, text):
         (table(row="ann,{t:%S},{lat},{lon}"), "give no date"),
         (table() + "ann,noon,1,1\n", "'noon'"),
         (table(row="ann,{s},{lat}N,{lon}"), "'42.28N'"),
+        (table().replace("ann", "ANN", 1), "'ANN' and 'ann'"),
         (table(row=",{s},{lat},{lon}"), "driver is empty"),
         (table() + "ann,2024-03-25T13:40:00Z,42.2", "has 3 cells"),
         (table(row="ann,{s},116.3,{lat}"), "swapped"),
@@ -105,9 +106,10 @@ def test_parquet(tmp_path):
     assert_is_the_trip(read_traces(tmp_path / "trips.parquet"), "7")
 
 
-def test_ved_counts_days_from_november_2017_and_milliseconds_from_the_trips_start(tmp_path):
+@pytest.mark.parametrize("ids_and_ms", ["8,706,{}", "8.0,706.0,{:.1f}", '8,706,"{:,}"'])
+def test_ved_counts_days_from_november_2017_and_milliseconds_from_the_trips_start(tmp_path, ids_and_ms):
     header = "DayNum,VehId,Trip,Timestamp(ms),Latitude[deg],Longitude[deg],Vehicle Speed[km/h]\n"
-    rows = "".join(f"2337.5625,8,706,{10_000 * n},{y},{x},NaN\n" for n, (_, y, x) in enumerate(FIXES))
+    rows = "".join(f"2337.5625,{ids_and_ms.format(10_000 * n)},{y},{x},NaN\n" for n, (_, y, x) in enumerate(FIXES))
     saved(tmp_path / "VED_1_week.csv.gz", header + rows)
     saved(tmp_path / "VED_2_week.csv", header)
     assert_is_the_trip(read_traces(tmp_path), "8")

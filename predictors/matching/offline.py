@@ -9,8 +9,10 @@ from predictors.matching.match import lineage
 from predictors.matching.tables import Network, Table, Trellis
 from scenarios.records import Edges, Floats
 
-LONGEST_UNSEEN_M = 500.0
-"""A longer way between two fixes is a guess at the route, not a match."""
+# A long way between two fixes is a guess at the route, not a match, unless the road runs straight between them.
+_LONGEST_UNSEEN_M = 500.0
+_LONGEST_STRAIGHT_M = 2000.0
+_STRAIGHT = 1.05
 _NEAR_M = 15.0
 
 
@@ -36,7 +38,8 @@ def matched_pieces(network: Network, trip: Trellis) -> list[MatchedPiece]:
     place = np.searchsorted(visits, steps["visit"])
     start_m = np.cumsum(network.length_m[path]) - network.length_m[path]
     along_m = start_m[place] + steps["offset_m"]
-    cut = (steps["jumped"][1:] > 0) | (np.diff(along_m) > LONGEST_UNSEEN_M)
+    longest_m = np.clip(_STRAIGHT * steps["moved_m"][1:], _LONGEST_UNSEEN_M, _LONGEST_STRAIGHT_M)
+    cut = (steps["jumped"][1:] > 0) | (np.diff(along_m) > longest_m)
     near = np.hypot(steps["error_x"], steps["error_y"]) < 2 * state["sigma_m"] + _NEAR_M
     pieces = []
     for start, stop in pairwise([0, *(np.flatnonzero(cut) + 1), len(steps)]):

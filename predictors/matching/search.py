@@ -119,7 +119,8 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
     state.time_s, state.x, state.y, state.moved_m, state.full = now_s, x, y, moved_m, 0
     state.end = state.last + 1
     off = guesses[state.last]
-    off.edge, off.offset_m, off.time_s, off.error_x, off.error_y, off.jumped = NO_EDGE, 0.0, now_s, 0.0, 0.0, 1
+    off.edge, off.time_s, off.jumped = NO_EDGE, now_s, 1
+    off.offset_m = off.error_x = off.error_y = off.moved_m = 0.0
     if state.fixes == 0:
         state.weight, state.left_s = 1.0, now_s
         off.visit, off.previous, off.left_s = -1, -1, now_s
@@ -262,7 +263,7 @@ def _offer(net: Network, trip: Trellis, edge: int, cost: float, error_x: float, 
         state.end += 1
     guess = trip.guesses[row]
     guess.edge, guess.cost, guess.error_x, guess.error_y = edge, cost, error_x, error_y
-    guess.time_s, guess.left_s = state.time_s, state.left_s
+    guess.time_s, guess.left_s, guess.moved_m = state.time_s, state.left_s, state.moved_m
     state.best = min(state.best, cost)
     return row
 

@@ -16,7 +16,7 @@ def _row(whole: str, real: str) -> np.dtype[Any]:
     return np.dtype([(name, "f8") for name in real.split()] + [(name, "i8") for name in whole.split()], align=True)
 
 
-GUESS = _row("edge visit previous jumped", "cost offset_m behind_m error_x error_y time_s left_s")
+GUESS = _row("edge visit previous jumped", "cost offset_m behind_m error_x error_y time_s left_s moved_m")
 """Where the car may be at one step. `behind_m` is how far it has slid back from the farthest point it reached,
 `left_s` when it left the place of the `previous` guess, and `jumped` whether it came by no road on the map."""
 

@@ -49,12 +49,13 @@ def _user_folder(plt: Path) -> Path:
 
 
 def _read_plt(path: Path) -> Trace:
-    content = path.read_bytes().split(b"\n", _HEADER_LINES)
-    if len(content) <= _HEADER_LINES or not content[-1].strip():
+    with pa.input_stream(path) as file:
+        rows = b"\n".join(line for line in file.read().splitlines()[_HEADER_LINES:] if line.strip())
+    if not rows:
         return Trace(_user_folder(path).name, path.stem, *np.empty((3, 0)))
     try:
         table = csv.read_csv(
-            pa.py_buffer(content[-1]),
+            pa.py_buffer(rows),
             csv.ReadOptions(column_names=_COLUMNS, use_threads=False),
             convert_options=csv.ConvertOptions(column_types=_KINDS, include_columns=list(_KINDS)),
         )

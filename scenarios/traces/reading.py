@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -37,6 +38,7 @@ def read_traces(path: Path, cleaning: Cleaning | str = "default", time_zone: str
             raise InputError(f"{path} has over {MAX_FIXES:,} fixes, which is the limit. Give fewer drivers at a time.")
     if swapped > fixes / 2:
         raise InputError(f"Most latitudes in {path} are beyond 90: latitude and longitude are swapped. Swap them back.")
+    _check_names(path, {driver for driver, _ in parts})
     trips: list[Trace] = []
     for driver, keys in groupby(sorted(parts), key=lambda key: key[0]):
         recordings = (_joined(driver, name, parts.pop((driver, name))) for _, name in keys)
@@ -84,18 +86,24 @@ def _recordings(path: Path, rules: Cleaning, time_zone: str, tally: Tally) -> It
     files = trace_files(path)
     labels = [file for file in files if file != path and file.name == "labels.txt"]
     plts = [file for file in files if _format(file) == ".plt"]
-    try:
-        if plts and not labels:
-            tally.notes.add("no GeoLife labels were read, so all fixes are taken to be a car's")
+    if plts and not labels:
+        tally.notes.add("no GeoLife labels were read, so all fixes are taken to be a car's")
+    with _naming_failures(path):
         yield from read_geolife(plts, rules.modes if labels else None, tally)
-        for file in files:
+    for file in files:
+        with _naming_failures(file):
             if _format(file) == ".gpx":
                 yield from read_gpx(file, tally)
             elif _format(file) != ".plt" and file not in labels:
                 yield from read_table(file, time_zone, tally)
+
+
+@contextmanager
+def _naming_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        name = error.filename or (file if not plts else path)
-        raise InputError(f"{name} cannot be read ({error.strerror or error}). Copy it again.") from error
+        raise InputError(f"{path} cannot be read ({error}). Copy it again.") from error
 
 
 def _joined(driver: str, name: str, parts: Sequence[Trace]) -> Trace:
@@ -120,6 +128,13 @@ def _one_at_a_time(trips: list[Trace], tally: Tally) -> list[Trace]:
         else:
             kept.append(trip)
     return kept
+
+
+def _check_names(path: Path, drivers: set[str]) -> None:
+    spelt: dict[str, str] = {}
+    for driver in sorted(drivers):
+        if (other := spelt.setdefault(driver.casefold().rstrip("."), driver)) != driver:
+            raise InputError(f"{path} has the drivers '{other}' and '{driver}'. If they are one, spell them alike.")
 
 
 def _check_yield(path: Path, fixes: int, trips: int, dropped: Counter[str]) -> None:

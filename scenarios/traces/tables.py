@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ _SEPARATORS = ",;\t|"
 
 # Compared without case, spaces, punctuation, or a unit in brackets. An earlier name wins over a later.
 _NAMES = {
-    "driver": "driver driverid drivername vehicle vehicleid vehid car carid user userid uid device deviceid taxiid id",
+    "driver": "driver driverid drivername vehicle vehicleid vehid car carid user userid uid device deviceid taxiid",
     "time": "time times timestamp datetime timeutc utctime timestamputc datetimeutc utc gpstime localtime recordedat "
     "trackedat timems timestampms unixtime epoch ts t",
     "lat": "latitude lat latitudedeg latdeg gpslatitude gpslat y",
@@ -162,6 +163,9 @@ def _time_s(block: pa.RecordBatch, columns: _Columns, path: str, time_zone: str,
     cells, where = block[columns.time], f"{path}, column {columns.time},"
     if columns.ved_day:
         days = numbers(block[columns.ved_day], f"{path}, column {columns.ved_day},")
+        if is_text(cells) and not pc.all(pc.ascii_is_decimal(cells)).as_py():
+            # Milliseconds are whole, so a mark before three digits only groups thousands.
+            cells = pc.replace_substring_regex(cells, r"[.,'\p{Zs}](\d{3})\b", r"\1")
         return _VED_DAY_ZERO_S + np.round(days * 86400, 3) + numbers(cells, where) / 1000
     if columns.date and any(re.match(r"\s*\d\d?:\d\d", str(cell)) for cell in cells.drop_null()[:1]):
         parts = (trimmed(block[name].cast(pa.string())) for name in (columns.date, columns.time))
@@ -171,4 +175,5 @@ def _time_s(block: pa.RecordBatch, columns: _Columns, path: str, time_zone: str,
 
 def _labels(cells: pa.Array) -> tuple[list[str], Ints]:
     coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
-    return [text.strip() for text in coded.dictionary.to_pylist()], np.array(coded.indices, np.int64)
+    texts = (unicodedata.normalize("NFKC", text).strip() for text in coded.dictionary.to_pylist())
+    return [re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in texts], np.array(coded.indices, np.int64)
