@@ -92,6 +92,14 @@ def test_the_current_edge_seldom_flickers(drives, matcher):
     assert calls < 1.06 * sum(len(track.route) for track in drives)
 
 
+def test_no_edge_is_named_before_the_direction_is_known():
+    for seed in range(20):
+        edge = Matcher(CROSSROADS, 6).match(observed((0, -100, 0), (30, -400, 0), seed=seed)).edge
+        assert edge[0] == NO_EDGE
+        assert set(edge) == {NO_EDGE, 1}
+        assert set(edge[6:]) == {1}
+
+
 def test_offsets_and_entry_times_are_those_of_the_drive():
     fixes = observed((0, -400, 0), (40, 0, 0), (80, 0, 400), profile="perfect")
     match = Matcher(CROSSROADS, 0).match(fixes)
@@ -169,7 +177,7 @@ def test_a_short_cut_off_the_map_leaves_a_gap():
 def test_an_outage_is_bridged_online_but_a_long_one_round_a_corner_is_no_truth():
     fixes = observed((0, -490, 0), (49, 0, 0), (98, 0, 490))
     fixes, matcher = fixes[np.abs(fixes.time_s - 49) > 35], Matcher(CROSSROADS, 6)
-    assert NO_EDGE not in matcher.match(fixes).edge
+    assert NO_EDGE not in matcher.match(fixes).edge[5:]
     assert [piece.route.tolist() for piece in pieces(matcher, fixes)] == [[0], [6]]
 
 

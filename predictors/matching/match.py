@@ -14,8 +14,9 @@ from scenarios.records import NO_EDGE, Edges, Fixes, Floats, Trip
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """For each fix, the edge (`NO_EDGE` off the map) and the offset along it, as believed at that fix.
+    """For each fix, the edge and the offset along it, as believed at that fix.
 
+    The edge is `NO_EDGE` off the map, and until the car has moved enough to show its direction.
     The paths believed at all fixes are kept as one tree of visits to edges.
     """
 

@@ -6,7 +6,7 @@ from predictors.matching.match import Match
 from predictors.matching.offline import MatchedPiece, matched_pieces
 from predictors.matching.search import advance
 from predictors.matching.tables import BELIEF, GUESS, STATE, VISIT, Network, Table, Trellis, index_network
-from scenarios.records import Fixes
+from scenarios.records import NO_EDGE, Fixes
 from scenarios.roads import RoadGraph
 
 
@@ -34,6 +34,7 @@ class TripMatcher:
         self._network = network
         state = np.zeros(1, STATE)
         state["sigma_m"], state["first"], state["last"] = sigma_m, 1, 1
+        state["edge"], state["visit"] = NO_EDGE, -1
         self._trellis = Trellis(state, np.empty(1, GUESS), np.empty(0, VISIT), np.empty(0, VISIT), np.empty(0, BELIEF))
         self._count = 0
 

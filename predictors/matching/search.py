@@ -51,6 +51,7 @@ _LONGEST_STEP_M = 4000.0
 
 # Reporting.
 _SWITCH_MARGIN = 1.5
+_START_MARGIN = 1.0
 _FORK_MARGIN = 2.0
 _FORK_M = 50.0
 
@@ -316,14 +317,25 @@ def _report(net: Network, trip: Trellis) -> None:
     state, guesses = trip.state[0], trip.guesses
     chosen, least = state.first, np.inf
     for row in range(state.first, state.last):
-        cost = guesses[row].cost - _SWITCH_MARGIN * (state.fixes > 0 and guesses[row].edge == state.edge)
+        cost = guesses[row].cost - _SWITCH_MARGIN * (guesses[row].edge == state.edge and state.visit >= 0)
         if cost < least:
             chosen, least = row, cost
-    if state.fixes and state.edge != NO_EDGE and _fork_is_open(trip, chosen):
+    if state.edge != NO_EDGE and _fork_is_open(trip, chosen):
         state.offset_m = net.length_m[state.edge]
     else:
-        state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
         state.visit = _show(trip, guesses[chosen].visit)
+        if state.edge != NO_EDGE or not _direction_is_open(net, trip, chosen):
+            state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
+
+
+@_compiled
+def _direction_is_open(net: Network, trip: Trellis, chosen: int) -> bool:
+    """Whether the other direction of a guess's road is nearly as good, as it is until a car has moved."""
+    state, guess = trip.state[0], trip.guesses[chosen]
+    for row in range(state.first + 1, state.last):
+        if net.opposite[trip.guesses[row].edge] == guess.edge and trip.guesses[row].cost < guess.cost + _START_MARGIN:
+            return True
+    return False
 
 
 @_compiled
