@@ -11,12 +11,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from experiments.study import ObservedTrip
 from experiments.workers import Workers
-from predictors.matching import Match, MatchedPiece, Matcher, matched_trip
+from predictors.matching import MatchedPiece, Matcher, matched_trip
 from scenarios import cache
 from scenarios.city import City
 from scenarios.errors import InputError
-from scenarios.records import Fixes, Floats, Ints, Track, Trip
+from scenarios.records import Fixes, Floats, Ints, Track
 from scenarios.roads import RoadGraph
 from scenarios.traces import Cleaning, Trace, check_placement, cleaning_rules, read_traces, steps_m, trace_files
 
@@ -29,14 +30,9 @@ _FAR_M = 1e8
 
 
 @dataclass(frozen=True, slots=True)
-class RealTrip:
-    """One recorded trip."""
+class RealTrip(ObservedTrip):
+    """One recorded trip, whose truth is the offline match."""
 
-    trip: Trip
-    """With the online matcher's path. It has no edges if it never touched the map."""
-    match: Match
-    truth: tuple[Track, ...]
-    """The offline match in connected pieces, in time order. Nothing is known between them."""
     driven_m: float
     """The length of the line through the fixes."""
     connected_m: float

@@ -3,16 +3,20 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context, parent_process
+from pathlib import Path
 from typing import Self, TypeVar
 
 import psutil
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from scenarios.cache import cached_folder
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -51,6 +55,7 @@ class Workers:
         if self._pool is None:
             self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
         columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), MofNCompleteColumn()
+        futures: list[Future[Result]] = []
         try:
             with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True)) as progress:
                 futures = [self._pool.submit(work, task) for task in tasks]
@@ -60,9 +65,18 @@ class Workers:
             self._stop(at_once=True)
             raise WorkerLostError(
                 f"A worker died while {title}: it crashed or ran out of memory. "
-                "Finished work is kept, so the same command resumes; fewer --workers need less memory."
+                "Finished work is kept, so the same command resumes; fewer --workers need less memory. "
+                "A script must start its run under `if __name__ == '__main__':`."
             ) from error
+        finally:
+            for future in futures:
+                future.cancel()  # after a failure, so that the next stage does not wait for this one
         return [future.result() for future in futures]
+
+    def fill(self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
+        """Make the cache entries that are missing. `work` gets an entry's task and the folder to write in."""
+        missing = [(folder, task) for folder, task in entries.items() if not folder.exists()]
+        self.map(partial(_fill, work), missing, title)
 
     def _stop(self, *, at_once: bool) -> None:
         if self._pool is not None:
@@ -71,6 +85,10 @@ class Workers:
                     _kill_with_children(worker)
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
+
+
+def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> None:
+    cached_folder(entry[0], partial(work, entry[1]))
 
 
 def _start_worker() -> None:

@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import pickle
+import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,6 +17,10 @@ from platformdirs import user_cache_path
 Result = TypeVar("Result")
 
 _RECORD = "record.pickle.zst"
+# Settings are hashed by their values.
+_DECIDE_NO_RESULT = ("experiments.workers", "predictors.registry", "scenarios.errors", "scenarios.settings")
+_SOURCE_ROOT = Path(__file__).parent.parent
+_OWN_IMPORT = re.compile(r"^ *from ((?:agents|experiments|predictors|scenarios|sim)\b[\w.]*) import (.*)", re.MULTILINE)
 
 
 def cache_root() -> Path:
@@ -35,18 +39,18 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_digest(*modules: str) -> str:
-    """The hash of the source of these modules or packages."""
-    return digest([file_digest(path) for module in modules for path in _sources(module)])
-
-
-def _sources(module: str) -> Iterable[Path]:
-    # Found by path, since looking up a submodule would import its package.
-    package, *inner = module.split(".")
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(module)
-    path = Path(spec.origin).parent.joinpath(*inner)
-    return sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    """The hash of the source of these modules or packages, and of all of ours that they import."""
+    found: set[Path] = set()
+    waiting = list(modules)
+    while waiting:
+        if (module := waiting.pop()).startswith(_DECIDE_NO_RESULT):
+            continue
+        path = _SOURCE_ROOT.joinpath(*module.split("."))
+        for source in {*path.rglob("*.py"), *path.parent.glob(f"{path.name}.py")} - found:
+            found.add(source)
+            for package, names in _OWN_IMPORT.findall(source.read_text("utf-8")):
+                waiting += [package] if "." in package else [f"{package}.{name}" for name in names.split(", ")]
+    return digest([file_digest(source) for source in sorted(found)])
 
 
 def entry(stage: str, key: str) -> Path:
@@ -80,6 +84,7 @@ def cached(folder: Path, make: Callable[[], Result]) -> Result:
 def write_record(folder: Path, record: object) -> None:
     import pyarrow as pa
 
+    folder.mkdir(parents=True, exist_ok=True)
     with pa.output_stream(folder / _RECORD, compression="zstd") as file:
         pickle.dump(record, file, protocol=pickle.HIGHEST_PROTOCOL)
 

@@ -18,7 +18,6 @@ from scenarios.settings import MapSettings
 
 _NETWORK = "city.net.xml.gz"
 _LEAST_CORE_M = 2000.0
-_CODE = ("scenarios.city", "scenarios.osm", "scenarios.places", "scenarios.roads", "scenarios.sumo_network")
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _load(folder: Path) -> _Contents:
 
 def build_city(settings: MapSettings) -> City:
     source = map_file(settings)
-    key = cache.digest(cache.file_digest(source), settings.box, settings.driving_side, cache.code_digest(*_CODE))
+    key = cache.digest(cache.file_digest(source), settings.box, settings.driving_side, cache.code_digest(__name__))
     return City(cache.cached_folder(cache.entry("cities", key), lambda draft: _build(source, settings, draft)))
 
 

@@ -87,4 +87,6 @@ class Run:
             yield leaving | clock.timeout(_LONGEST_TRIP_S)
             if not leaving.triggered:
                 self.road.remove(trip.name)
-            self._driven[trip.name] = DrivenTrip(trip, Fate(leaving.value), self.recorder.finish(trip.name, trip.route))
+            self._driven[trip.name] = DrivenTrip(
+                trip, Fate(str(leaving.value)), self.recorder.finish(trip.name, trip.route)
+            )

@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from agents.plans import PlannedTrip
 from scenarios.city import City
+from scenarios.roads import RoadGraph
 from scenarios.seeds import stream
-from scenarios.settings import DaySettings, Scenario
+from scenarios.settings import Scenario
 from sim.background import Stream, city_traffic, jam_traffic
+from sim.jams.drawn import draw_jams, suitable_count
 from sim.jams.jam import Jam
-from sim.jams.locating import locate_jams
-from sim.jams.placement import draw_jams
+from sim.jams.placed import placed_jams
 from sim.volumes import Volumes
+
+_DRIVER_DAYS_PER_KM = 8
+_MOST_DRIVER_DAYS = 4000
+_MOST_DAYS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +41,16 @@ class RunPlan:
     background: Sequence[Stream] = ()
 
 
-def group_days(days: DaySettings) -> list[RunDays]:
+def group_days(roads: RoadGraph, scenario: Scenario) -> list[RunDays]:
     """History and test days never share a run, nor do weekdays and weekend days."""
-    runs = []
+    days, runs = scenario.days, []
+    room = min(_DRIVER_DAYS_PER_KM * roads.length_m[roads.in_core].sum() / 1000, _MOST_DRIVER_DAYS)
+    per_run = days.per_run or int(np.clip(room // scenario.drivers.count, 1, _MOST_DAYS))
     for period, span in (("history", range(days.history)), ("test", range(days.history, days.total))):
         for kind, is_weekend in (("weekday", False), ("weekend", True)):
             alike = [day for day in span if days.is_weekend(day) == is_weekend]
-            for number, first in enumerate(range(0, len(alike), days.per_run)):
-                shared = tuple(alike[first : first + days.per_run])
+            for number, first in enumerate(range(0, len(alike), per_run)):
+                shared = tuple(alike[first : first + per_run])
                 runs.append(RunDays(f"{period}-{kind}{number}", shared, period == "test", is_weekend))
     return runs
 
@@ -56,8 +65,9 @@ def plan_run(city: City, scenario: Scenario, run: RunDays, trips: Sequence[Plann
     history = [trip for trip in trips if trip.day < days.history and days.is_weekend(trip.day) == run.is_weekend]
     volumes = Volumes.count(roads, history)
     name = run.name.removeprefix("test-")
-    placed = locate_jams(roads, scenario.jams, name)
-    jams = draw_jams(roads, volumes, scenario.jams, placed, name, stream(seed, run.name, "jams"))
+    placed = placed_jams(roads, scenario.jams, name)
+    suitable = 0 if placed else suitable_count(roads, is_weekend=run.is_weekend)
+    jams = draw_jams(roads, volumes, scenario.jams, suitable, placed, name, stream(seed, run.name, "jams"))
     flow = scenario.background.jam_flow_per_lane_h
     background += [jam_traffic(roads, volumes, jam, flow, stream(seed, jam.name, "traffic")) for jam in jams]
     return RunPlan(run.name, own, jams, background)

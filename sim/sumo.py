@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
+from importlib import import_module
 from typing import Any
 
 from scenarios.errors import InputError
@@ -81,10 +82,8 @@ class _SocketSumo(Sumo):
 @contextmanager
 def start_sumo(options: Sequence[str], backend: str, *, gui: bool = False) -> Iterator[Sumo]:
     command = [sumo_program("sumo-gui" if gui else "sumo"), *options]
-    api = _libsumo() if backend == "libsumo" and not gui else None
-    kind = Sumo if api else _SocketSumo
-    if api is None:
-        import traci as api
+    in_process = _libsumo() if backend == "libsumo" and not gui else None
+    api, kind = (in_process, Sumo) if in_process else (import_module("traci"), _SocketSumo)
     try:
         with open(os.devnull, "w") as silence, redirect_stdout(silence):  # noqa: PTH123
             api.start([*command, "--start", "--quit-on-end"] if gui else command)

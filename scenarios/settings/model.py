@@ -3,7 +3,7 @@
 import math
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -68,7 +68,7 @@ def _named_regularity(value: object) -> object:
 class DriverSettings(Section):
     """Who drives."""
 
-    count: int = Field(default=120, ge=1, le=20_000)
+    count: int = Field(default=150, ge=1, le=20_000)
     regularity: Annotated[Share, BeforeValidator(_named_regularity)] = 0.5
     """From erratic (0) to clockwork (1), or the name of a population."""
     new_job_share: Share = 0
@@ -86,8 +86,8 @@ class DaySettings(Section):
     start: date = date(2025, 4, 7)
     history: int = Field(default=28, ge=0, le=1000)
     test: int = Field(default=28, ge=1, le=1000)
-    per_run: int = Field(default=10, ge=1, le=100)
-    """How many days of one kind share a SUMO run, and so its jams."""
+    per_run: int | None = Field(default=None, ge=1, le=100)
+    """How many days of one kind share a SUMO run, and so its jams. By default, as many as the map has room for."""
 
     @property
     def total(self) -> int:
@@ -105,8 +105,8 @@ class DaySettings(Section):
         return datetime.combine(self.start + timedelta(day), time(12), ZoneInfo(time_zone)).timestamp() - 12 * 3600
 
 
-class PlacedJam(Section):
-    """A jam that the scenario names. It happens on every test day."""
+class JamPlace(Section):
+    """A spot on the roads. Each value that is given narrows it down."""
 
     street: str | None = None
     way: int | None = None
@@ -115,10 +115,6 @@ class PlacedJam(Section):
     lat: float | None = Field(default=None, ge=-90, le=90)
     direction: Literal["north", "east", "south", "west"] | float | None = None
     """Where the cars are heading: a word, or degrees clockwise from north."""
-    kind: JamKind = "full_closure"
-    start: time = time(8)
-    duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
-    severity: float | None = Field(default=None, gt=0, le=1)
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:
@@ -126,6 +122,19 @@ class PlacedJam(Section):
             raise ValueError("needs both lon and lat")
         if (self.street, self.way, self.edge, self.lon) == (None,) * 4:
             raise ValueError("needs a place: street, way, edge, or lon and lat")
+        return self
+
+
+class PlacedJam(JamPlace):
+    """A jam that the scenario names. It happens on every test day."""
+
+    kind: JamKind = "full_closure"
+    start: time = time(8)
+    duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
+    severity: float | None = Field(default=None, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _severity_fits_kind(self) -> Self:
         if self.kind == "full_closure" and self.severity not in (None, 1):
             raise ValueError("is a full closure, whose severity is 1: make its kind slowdown or lane_closure")
         return self
@@ -138,7 +147,7 @@ class JamSettings(Section):
     """By default, as many as suit the size of the map, or none if some are placed."""
     placement: Literal["volume", "fork"] = "volume"
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
-    duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
+    duration_s: float = Field(default=900, ge=60, le=6 * 3600)
     """Drawn jams last from half of this to one and a half times this."""
     severity: float = Field(default=0.88, gt=0, le=1)
     """The share of the road's capacity that a lane closure or a slowdown takes away."""
@@ -148,7 +157,7 @@ class JamSettings(Section):
 class BackgroundSettings(Section):
     """The traffic that is not watched."""
 
-    jam_flow_per_lane_h: float = Field(default=600, ge=0, le=2400)
+    jam_flow_per_lane_h: float = Field(default=500, ge=0, le=2400)
     """Cars sent through each jam's place while it lasts."""
     trips_per_day: int = Field(default=0, ge=0, le=1_000_000)
     """Trips all over the map."""
@@ -232,6 +241,30 @@ class WarningSettings(Section):
         return self
 
 
+class ListedJam(JamPlace):
+    """A queue that stood on real roads. Times that name no zone are the scenario's."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+    queue_m: float = Field(default=300, gt=0, le=50_000)
+
+
+class ReplaySettings(Section):
+    """How real traces become history and tests."""
+
+    cleaning: str | dict[str, Any] = "default"
+    """A preset's name, or a table of rules."""
+    history_share: float = Field(default=0.75, ge=0, lt=1)
+    least_trips: int = Field(default=2, ge=1)
+    """Drivers with fewer are not tested; their trips serve the fleet."""
+    drivers: tuple[str, ...] | None = None
+    """Test only these."""
+    jams: tuple[ListedJam, ...] = ()
+    """Without any, every edge in turn is a jam."""
+
+    model_config = Section.model_config | {"coerce_numbers_to_str": True}
+
+
 class SumoSettings(Section):
     """How SUMO is run."""
 
@@ -256,6 +289,7 @@ class Scenario(Section):
     gnss: GnssSettings = GnssSettings()
     warning: WarningSettings = WarningSettings()
     sumo: SumoSettings = SumoSettings()
+    replay: ReplaySettings = ReplaySettings()
 
     @model_validator(mode="after")
     def _size_is_within_limit(self) -> Self:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from scenarios.records import Bools, Floats
 from scenarios.roads import RoadGraph
 from scenarios.settings import JamKind

@@ -12,15 +12,16 @@ from sim.volumes import Volumes
 _APART_M = 1000.0
 _APART_S = 300
 _TRIES_PER_JAM = 200
-_ROAD_KM_PER_JAM = 15
-_DEFAULT_RANGE = (8, 60)
+_ROAD_KM_PER_JAM = 9
+_DEFAULT_RANGE = (12, 120)
 
 
 def draw_jams(
-    roads: RoadGraph, volumes: Volumes, settings: JamSettings, placed: list[Jam], run: str, rng: np.random.Generator
-) -> list[Jam]:
+    roads: RoadGraph, volumes: Volumes, settings: JamSettings, suitable: int, placed: list[Jam], run: str,
+    rng: np.random.Generator,
+) -> list[Jam]:  # fmt: skip
     """The placed jams and the drawn ones, which keep apart from all others in space or in time."""
-    count = settings.per_day if settings.per_day is not None else 0 if placed else _suitable_count(roads)
+    count = suitable if settings.per_day is None else settings.per_day
     # Squared, since a jam needs more traffic than a side street ever has.
     odds = _traffic(roads, volumes, settings) ** 2 * can_hold_jam(roads)
     if settings.kinds == ("lane_closure",):
@@ -43,8 +44,10 @@ def draw_jams(
     return jams
 
 
-def _suitable_count(roads: RoadGraph) -> int:
-    return int(np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE))
+def suitable_count(roads: RoadGraph, *, is_weekend: bool) -> int:
+    """Jams a day by the size of the map. A weekend has fewer, since few drivers would meet them."""
+    on_weekdays = np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE)
+    return int(on_weekdays // (4 if is_weekend else 1))
 
 
 def _traffic(roads: RoadGraph, volumes: Volumes, settings: JamSettings) -> Floats:

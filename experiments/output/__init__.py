@@ -1,0 +1,1 @@
+"""What a run leaves: tables, the output folder, and the printed summary."""

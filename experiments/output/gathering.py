@@ -1,0 +1,62 @@
+"""Gathering an evaluation into results, with what is needed to repeat the run."""
+
+import platform
+import shlex
+from collections.abc import Mapping, Sequence
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from experiments.evaluation import Entrant, Evaluation, Timings
+from experiments.output import tables
+from experiments.output.results import FORMAT_VERSION, Results
+from scenarios import cache
+from scenarios.settings import Scenario
+
+_LIBRARIES = ("queuecast", "eclipse-sumo", "mesa", "simpy", "numpy", "scipy", "numba", "pandas", "scikit-learn", "jax")
+
+
+def gather(
+    evaluation: Evaluation, scenario: Scenario, entrants: Sequence[Entrant], command: Sequence[str], timings: Timings,
+    facts: Mapping[str, Any],
+) -> Results:  # fmt: skip
+    """`facts` are the job's own entries in run.json."""
+    bench, verdicts = evaluation.bench, evaluation.verdicts
+    with timings.stage("scoring"):
+        by_lead, comparisons = tables.score_tables(bench, verdicts)
+    run = {
+        "format_version": FORMAT_VERSION,
+        "command": shlex.join(command),
+        "seed": scenario.seed,
+        "settings": scenario.model_dump(mode="json"),
+        "predictors": {
+            e.spec.label: {"target": e.spec.target, "settings": repr(dict(e.spec.settings))} for e in entrants
+        },
+        "failed_predictors": evaluation.failures,
+        "versions": _versions(),
+        "map": {"edges": len(bench.study.city.roads), "notes": bench.study.city.notes},
+        "drivers": {"observed": len(bench.study.drivers), "tested": len(bench.study.tested)},
+        **facts,
+        "timings_s": timings.seconds,
+    }
+    return Results(
+        run=run,
+        scores=by_lead[by_lead["lead_s"] == scenario.warning.lead_s].drop(columns="lead_s").reset_index(drop=True),
+        scores_by_lead=by_lead,
+        comparisons=comparisons,
+        encounters=tables.encounter_table(bench, verdicts),
+        rules=tables.rule_table(bench, verdicts),
+        tradeoff=tables.tradeoff_table(bench, verdicts),
+        breakdown=tables.slice_table(verdicts),
+        **tables.forecast_tables(verdicts),
+    )
+
+
+def _versions() -> dict[str, str]:
+    def installed(name: str) -> str:
+        try:
+            return version(name)
+        except PackageNotFoundError:  # run from a checkout
+            return "not installed"
+
+    source = cache.code_digest("agents", "experiments", "predictors", "scenarios", "sim")
+    return {"python": platform.python_version(), "source": source} | {name: installed(name) for name in _LIBRARIES}

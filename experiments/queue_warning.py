@@ -1,0 +1,59 @@
+"""Drive habitual drivers through a city, inject jams, and score each predictor's warnings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from experiments import request as options
+from experiments.request import Request, conclude
+from scenarios import command
+
+if TYPE_CHECKING:
+    from experiments.output.results import Results
+
+app = command.command_line()
+
+
+def run(
+    scenario: str | Path | None = None,
+    *,
+    osm: str | Path | None = None,
+    predictors: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    gui: bool = False,
+) -> "Results":
+    """The command's work, from Python. Without `out`, nothing is written but the cache."""
+    from experiments.simulation import simulate
+    from experiments.workers import Workers
+
+    with Workers(workers) as pool:
+        return simulate(
+            Request(scenario, osm, predictors, settings or {}, seed), pool, Path(out) if out else None, gui=gui
+        )
+
+
+@app.command(help=__doc__)
+def main(
+    scenario: options.ScenarioOption = None,
+    osm: options.OsmOption = None,
+    predictor: options.PredictorOption = None,
+    assignments: options.SetOption = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    out: options.OutOption = None,
+    gui: Annotated[bool, typer.Option("--gui", help="Watch the test days in sumo-gui.")] = False,
+) -> None:
+    settings, out = options.read_options(scenario, osm, assignments, out)
+    results = run(
+        scenario, osm=osm, predictors=predictor, settings=settings, seed=seed, workers=workers, out=out, gui=gui
+    )
+    conclude(results, out)
+
+
+if __name__ == "__main__":
+    command.run(app)

@@ -1,0 +1,77 @@
+"""The replay job: score predictors on real traces."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from experiments.evaluation import Timings, enter_predictors, evaluate
+from experiments.output.folder import check_folder, replacing
+from experiments.output.gathering import gather
+from experiments.output.results import Results
+from experiments.real_trips import RealTrips, real_trips
+from experiments.request import Request
+from experiments.scoring.ground import lay_ground
+from experiments.stages.declared_jams import listed_jams, standing_jams
+from experiments.stages.observing import time_zone
+from experiments.stages.splitting import split_by_time
+from experiments.workers import Workers
+from scenarios import cache
+from scenarios.city import build_city
+from scenarios.errors import InputError
+from scenarios.settings import ReplaySettings
+from scenarios.traces import Cleaning
+
+
+def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -> Results:
+    if request.scenario is None and request.osm is None:
+        raise InputError("Traces need their map. Give --osm FILE, or --scenario with a city or a scenario file.")
+    scenario, timings = request.load(), Timings()
+    if out is not None:
+        check_folder(out)
+    entrants, failures = enter_predictors(request.predictors, scenario.warning)
+    cleaning = _cleaning(scenario.replay)
+
+    with timings.stage("map"):
+        city = build_city(scenario.map)
+    zone, listed = time_zone(city, scenario), scenario.replay.jams
+    with timings.stage("matching"):
+        real = real_trips(traces, city, cleaning, workers, zone)
+    with timings.stage("scoring"):
+        study = split_by_time(real, city, scenario.replay, scenario.seed)
+        jams_key = listed, cache.code_digest("experiments.stages.declared_jams")
+        ground = lay_ground(
+            study, jams_key, lambda: listed_jams(city.roads, listed, zone) if listed else standing_jams(study)
+        )
+    evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
+
+    evaluation.failures.update(failures)
+    command = request.command("experiments.replay", str(traces))
+    results = gather(evaluation, scenario, entrants, command, timings, _account(real, sampled=not listed))
+    if out is not None:
+        with replacing(out) as draft:
+            results.write(draft)
+    return results
+
+
+def _cleaning(settings: ReplaySettings) -> Cleaning | str:
+    try:
+        return settings.cleaning if isinstance(settings.cleaning, str) else Cleaning(**settings.cleaning)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"replay.cleaning.{problem['loc'][0]}: {problem['msg']}. The rules are {', '.join(Cleaning.model_fields)}."
+        ) from None
+
+
+def _account(real: RealTrips, *, sampled: bool) -> dict[str, object]:
+    count = len(real.table.driver)
+    return {
+        "trips": {"planned": count, "arrived": count, "teleported": 0, "collided": 0},
+        "traces": {
+            "driven_km": round(real.table.driven_m.sum() / 1000, 1),
+            "connected_share": round(real.connected_share, 4),
+            "dropped": real.dropped,
+            "notes": real.notes,
+        },
+        "encounters_are_a_sample": sampled,
+    }

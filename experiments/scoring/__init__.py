@@ -1,0 +1,1 @@
+"""Judging warnings: who met which jam, how each warning turned out, and how sure the totals are."""

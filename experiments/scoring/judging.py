@@ -1,0 +1,222 @@
+"""The cached stages that score one predictor: tally every rule, choose across halves, then list the outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial, reduce
+from operator import add
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from experiments.scoring.encounters import Warner, list_encounters, tally, weighted_counts
+from experiments.scoring.jams import StandingJams
+from experiments.scoring.outcomes import COUNTED
+from experiments.scoring.pieces import Ground, Piece, prepare_pieces
+from experiments.scoring.quality import Quality
+from experiments.scoring.rules import HALVES, Grid, Tally, best_rule
+from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
+from experiments.stages.forecasting import DriverForecasts, Forecasts
+from experiments.study import Study
+from experiments.workers import Workers
+from predictors.warning import Rule, Warnings, first_warnings
+from scenarios import cache
+from scenarios.records import Floats
+from scenarios.roads import RoadClass
+from scenarios.seeds import stream
+from scenarios.settings import WarningSettings
+
+Source = Forecasts | Oracle | Radius
+"""Where a predictor's warnings come from."""
+
+_LEAST_DRIVERS_TO_HALVE = 10
+_HISTORY_BINS_DAYS = np.array([0, 1, 3, 7, 14, 21, 28, 35, 42, 49, 56, 90, 180, 270, 365])
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A study made ready for scoring. It is cheap to send to a worker."""
+
+    study: Study
+    ground_folder: Path
+    settings: WarningSettings
+    later_half_from_s: float | None = None
+    """With few drivers, the tests are halved at this instant instead of by driver."""
+
+    @property
+    def ground(self) -> Ground:
+        return _ground(self.ground_folder)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.of(self.settings)
+
+    def pieces_folder(self, driver: str) -> Path:
+        leads = self.grid.leads_s.tolist(), self.grid.longest_s.tolist()
+        return cache.entry("pieces", cache.digest(self.ground_folder.name, driver, leads))
+
+    def pieces(self, driver: str) -> list[Piece]:
+        return cast("list[Piece]", cache.read_record(self.pieces_folder(driver)))
+
+    def half(self, driver: str, start_s: float) -> int:
+        if self.later_half_from_s is not None:
+            return int(start_s >= self.later_half_from_s)
+        return _halves(self.study.tested, self.study.seed)[driver]
+
+    def warner(self, source: Source, forecasts: DriverForecasts | None) -> Warner:
+        roads, ground = self.study.city.roads, self.ground
+
+        def warn(piece: Piece, horizons_s: Floats, thresholds: Floats) -> Warnings:
+            queues = ground.jams.reported(piece.track)
+            if isinstance(source, Radius):
+                return source.warnings(roads, ground.speed_mps, piece.believed, queues, horizons_s)
+            log, at = (forecasts.logs[piece.test], piece.believed) if forecasts else true_forecasts(piece.track)
+            travel_s = piece.travel_s(ground) if forecasts else ground.travel_s
+            return first_warnings(roads, travel_s, log, at, queues, horizons_s, thresholds)
+
+        return warn
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What scoring found of one predictor on some drivers."""
+
+    cells: pd.DataFrame
+    """The weighted counts by lead, driver and jam."""
+    slices: pd.DataFrame
+    """Correct, false and too late by lead and circumstance."""
+    encounters: pd.DataFrame
+    """At the scenario's lead. Where every edge is a jam, a sample."""
+    quality: Quality | None
+    costs: pd.DataFrame | None
+    update_s: Floats
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One predictor, scored."""
+
+    tally: Tally
+    rules: list[list[Rule]]
+    """By half and lead, the rule applied there; then a last row, the rule chosen on both halves."""
+    findings: Findings
+
+
+@lru_cache(maxsize=1)
+def _ground(folder: Path) -> Ground:
+    return cast("Ground", cache.read_record(folder))
+
+
+@lru_cache(maxsize=1)
+def _halves(drivers: tuple[str, ...], seed: int) -> dict[str, int]:
+    order = stream(seed, "halves").permutation(len(drivers))
+    return {name: int(rank % HALVES) for name, rank in zip(drivers, order, strict=True)}
+
+
+def prepare_bench(study: Study, ground_folder: Path, settings: WarningSettings, workers: Workers) -> Bench:
+    bench = Bench(study, ground_folder, settings)
+    workers.fill(
+        partial(_prepare, bench), {bench.pieces_folder(name): name for name in study.tested}, "finding meetings"
+    )
+    if len(study.tested) >= _LEAST_DRIVERS_TO_HALVE:
+        return bench
+    starts_s = [piece.track.time_s[0] for name in study.tested for piece in bench.pieces(name)]
+    return Bench(study, ground_folder, settings, float(np.median(starts_s)) if starts_s else 0.0)
+
+
+def _prepare(bench: Bench, driver: str, folder: Path) -> None:
+    pieces = prepare_pieces(bench.study.city.roads, bench.ground, bench.grid, *bench.study.drivers[driver].split())
+    cache.write_record(folder, pieces)
+
+
+def judge(bench: Bench, source: Source, carried: Sequence[Rule] | None, workers: Workers, title: str) -> Verdict:
+    """`carried` gives a rule for each lead, in place of choosing."""
+    settings, drivers, grid = bench.settings, bench.study.tested, bench.grid
+    if isinstance(source, Oracle):
+        carried = [Rule(float(horizon_s), 0.5) for horizon_s in grid.longest_s]
+
+    def score() -> Verdict:
+        total = reduce(add, workers.map(partial(_tally, bench, source), drivers, f"tuning {title}"[:24]))
+        rules = [
+            list(carried or (best_rule(grid, total, settings, lead, chosen_on) for lead in range(len(grid.leads_s))))
+            for chosen_on in ([1], [0], [0, 1])
+        ]
+        found = workers.map(partial(_find, bench, source, rules), drivers, f"scoring {title}"[:24])
+        return Verdict(total, rules, _merge(found))
+
+    key = cache.digest(
+        bench.ground_folder.name,
+        drivers,
+        bench.study.seed,
+        source,
+        settings.model_dump(exclude={"carry_from"}),
+        carried,
+    )
+    return cache.cached(cache.entry("verdicts", key), score)
+
+
+def _tally(bench: Bench, source: Source, driver: str) -> Tally:
+    pieces = bench.pieces(driver)
+    warner = bench.warner(source, source.of(driver) if isinstance(source, Forecasts) else None)
+    halves = [bench.half(driver, piece.track.time_s[0]) for piece in pieces]
+    return tally(warner, pieces, halves, bench.grid, bench.ground.jams.weight)
+
+
+def _find(bench: Bench, source: Source, rules: list[list[Rule]], driver: str) -> Findings:
+    pieces, ground, roads = bench.pieces(driver), bench.ground, bench.study.city.roads
+    forecasts = source.of(driver) if isinstance(source, Forecasts) else None
+    applied = [rules[bench.half(driver, piece.track.time_s[0])] for piece in pieces]
+    encounters = list_encounters(bench.warner(source, forecasts), pieces, applied, bench.grid, ground.jams.weight)
+    counts = weighted_counts(encounters)
+    cells = counts.groupby([encounters["lead_s"], encounters["jam"]]).sum().reset_index()
+    cells["driver"] = bench.study.tested.index(driver)
+    slices = _slices(encounters, counts, pieces, roads.road_class[ground.jams.edge])
+    listed = encounters[encounters["lead_s"] == bench.settings.lead_s]
+    if isinstance(ground.jams, StandingJams):
+        listed = _sample(listed, bench.study.seed, driver)
+    listed = listed.assign(driver=driver, trip=[pieces[number].trip for number in listed["piece"]])
+    if forecasts is None:
+        return Findings(cells, slices, listed, None, None, np.empty(0))
+    quality = Quality()
+    for piece in pieces:
+        quality.add(roads, piece.travel_s(ground), piece, forecasts.logs[piece.test])
+    spent = {name: [getattr(forecasts, name)] for name in ("fleet_fit_s", "fit_s", "learn_s", "model_bytes")}
+    costs = pd.DataFrame(spent).assign(trips=len(forecasts.logs))
+    return Findings(cells, slices, listed, quality, costs, forecasts.update_s.astype(np.float32))
+
+
+def _sample(encounters: pd.DataFrame, seed: int, driver: str) -> pd.DataFrame:
+    """Three pairs of each outcome, favouring the same ones whatever the predictor."""
+    salt = int(stream(seed, driver, "sample").integers(2**31))
+    luck = pd.util.hash_array(encounters["piece"].to_numpy() * 2**32 + encounters["jam"].to_numpy() + salt)
+    return encounters.iloc[np.argsort(luck)].groupby("outcome").head(3).sort_index()
+
+
+def _slices(encounters: pd.DataFrame, counts: pd.DataFrame, pieces: list[Piece], jam_class: np.ndarray) -> pd.DataFrame:
+    days = np.array([piece.history_days for piece in pieces], int)
+    from_day = _HISTORY_BINS_DAYS[np.searchsorted(_HISTORY_BINS_DAYS, days, side="right") - 1]
+    known = np.array([piece.known_route for piece in pieces], int)
+    ways = {
+        "history_days": (from_day[encounters["piece"]], str),
+        "route": (known[encounters["piece"]], ("new", "known").__getitem__),
+        "road_class": (jam_class[encounters["jam"]], lambda code: RoadClass(code).name.lower()),
+    }
+    parts = []
+    for by, (codes, spell) in ways.items():
+        part = counts[list(COUNTED)].groupby([encounters["lead_s"], pd.Series(codes, name="value")]).sum().reset_index()
+        parts.append(part.assign(by=by, value=[spell(code) for code in part["value"]]))
+    return pd.concat(parts)
+
+
+def _merge(found: list[Findings]) -> Findings:
+    has_forecasts = found[0].quality is not None
+    slices = pd.concat([part.slices for part in found]).groupby(["lead_s", "by", "value"], as_index=False).sum()
+    return Findings(
+        pd.concat([part.cells for part in found], ignore_index=True),
+        slices,
+        pd.concat([part.encounters for part in found], ignore_index=True),
+        reduce(add, (part.quality for part in found)) if has_forecasts else None,
+        pd.concat([part.costs for part in found], ignore_index=True) if has_forecasts else None,
+        np.concatenate([part.update_s for part in found]),
+    )

@@ -1,0 +1,47 @@
+"""The main job: simulate a scenario, and score predictors on it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from experiments.evaluation import Timings, enter_predictors, evaluate
+from experiments.output.folder import check_folder, replacing
+from experiments.output.gathering import gather
+from experiments.output.results import Results
+from experiments.output.simulated import account_for_trips, jam_table, write_sumo_folder
+from experiments.request import Request
+from experiments.scoring.ground import lay_ground
+from experiments.stages.driving import drive_days
+from experiments.stages.observing import observe, time_zone
+from experiments.stages.planning import plan_trips
+from experiments.stages.queues import simulated_jams
+from experiments.workers import Workers
+from scenarios.city import build_city
+
+
+def simulate(request: Request, workers: Workers, out: Path | None, *, gui: bool = False) -> Results:
+    scenario, timings = request.load(), Timings()
+    if out is not None:
+        check_folder(out)
+    entrants, failures = enter_predictors(request.predictors, scenario.warning)
+
+    with timings.stage("map"):
+        city = build_city(scenario.map)
+    with timings.stage("planning"):
+        plans = plan_trips(city, scenario, workers)
+    with timings.stage("driving"):
+        runs = drive_days(city, scenario, plans, workers, gui=gui)
+    with timings.stage("matching"):
+        study = observe(city, scenario, runs, workers)
+    with timings.stage("scoring"):
+        ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
+    evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
+
+    evaluation.failures.update(failures)
+    command = request.command("experiments.queue_warning")
+    results = gather(evaluation, scenario, entrants, command, timings, account_for_trips(runs))
+    results = replace(results, jams=jam_table(city, runs, results.encounters))
+    if out is not None:
+        with replacing(out) as draft:
+            results.write(draft)
+            write_sumo_folder(city, scenario, runs, draft / "sumo")
+    return results

@@ -1,0 +1,163 @@
+"""The cached stage in which a predictor watches every test trip."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any, cast, overload
+
+import numpy as np
+
+from experiments.study import Driver, Study
+from experiments.workers import WorkerLostError, Workers
+from predictors.contract import Past
+from predictors.forecast_log import ForecastLog
+from predictors.registry import BUILT_IN, Spec
+from predictors.running import DriverPredictor
+from scenarios import cache
+from scenarios.records import Floats, Trip
+from scenarios.seeds import stream_seed
+
+_OWN_PACKAGES = tuple(str(Path(__file__).parents[2] / name) for name in ("experiments", "predictors"))
+
+
+class PredictorError(Exception):
+    """A predictor raised or broke the contract. The message has its name, the trip and its own traceback."""
+
+
+@dataclass(frozen=True)
+class DriverForecasts:
+    """A log for each of a driver's test trips, and what they cost."""
+
+    logs: list[ForecastLog]
+    fleet_fit_s: float
+    fit_s: float
+    learn_s: float
+    update_s: Floats
+    model_bytes: float
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """A handle on one predictor's forecasts in the cache."""
+
+    key: str
+
+    def folder(self, driver: str) -> Path:
+        return cache.entry("forecasts", cache.digest(self.key, driver))
+
+    def of(self, driver: str) -> DriverForecasts:
+        return cast("DriverForecasts", cache.read_record(self.folder(driver)))
+
+
+def forecast(study: Study, spec: Spec, workers: Workers) -> Forecasts:
+    forecasts = Forecasts(cache.digest(study.key, study.seed, spec.target, spec.settings, _code_of(spec)))
+    # Drivers who share a fleet model come together, so that a worker fits each one once.
+    drivers = sorted((study.drivers[name] for name in study.tested), key=lambda driver: driver.fleet_until_s)
+    tasks = {forecasts.folder(driver.name): driver for driver in drivers}
+    try:
+        workers.fill(partial(_forecast_driver, study, spec), tasks, spec.label[:24])
+    except WorkerLostError as error:
+        raise PredictorError(str(error)) from None
+    return forecasts
+
+
+def _code_of(spec: Spec) -> object:
+    """What a predictor's answers can depend on besides its settings and the trips."""
+    if spec.target in BUILT_IN:
+        return cache.code_digest(__name__, f"predictors.methods.{BUILT_IN[spec.target].partition(':')[0]}")
+    own = cache.code_digest(__name__, "predictors")
+    # A plug-in may import or read any file beside it or named in a setting, such as its weights.
+    kind = spec.load()
+    source = Path(inspect.getfile(kind))
+    package = sys.modules[kind.__module__.partition(".")[0]]
+    beside = [
+        *source.parent.glob("*"),
+        *(file for root in getattr(package, "__path__", ()) for file in Path(root).rglob("*.py")),
+    ]
+    imported = [Path(file) for module in list(sys.modules.values()) if (file := vars(module).get("__file__"))]
+    named = [Path(value) for _, value in spec.settings if isinstance(value, str) and len(value) < 255]
+    below = [file for file in imported if file.is_relative_to(source.parent) and not file.is_relative_to(sys.prefix)]
+    files = {*beside, *named, *(file for file in below if not str(file).startswith(_OWN_PACKAGES))}
+    return own, [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files) if file.is_file()]
+
+
+class _FleetTrips(Sequence[Trip]):
+    """Loaded only if the predictor looks at them."""
+
+    def __init__(self, study: Study, until_s: float) -> None:
+        self._study = study
+        self._until_s = until_s
+
+    @cached_property
+    def _trips(self) -> list[Trip]:
+        return sorted(self._study.history(self._until_s), key=lambda trip: trip.end_s)
+
+    def __len__(self) -> int:
+        return len(self._trips)
+
+    def __iter__(self) -> Iterator[Trip]:
+        return iter(self._trips)
+
+    @overload
+    def __getitem__(self, which: int) -> Trip: ...
+    @overload
+    def __getitem__(self, which: slice) -> Sequence[Trip]: ...
+    def __getitem__(self, which: int | slice) -> Trip | Sequence[Trip]:
+        return self._trips[which]
+
+
+_fleet_model: dict[object, tuple[Any, float]] = {}
+
+
+def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) -> tuple[DriverPredictor, float]:
+    """A new predictor fitted to these trips of a driver, and the seconds that its fleet model took."""
+    key = study.key, repr(spec), driver.fleet_until_s
+    if key not in _fleet_model:
+        _fleet_model.clear()
+        predictor, began = spec.make(), perf_counter()
+        fleet = predictor.fit_fleet(study.city.roads, _FleetTrips(study, driver.fleet_until_s))
+        _fleet_model[key] = fleet, perf_counter() - began
+    fleet, fleet_fit_s = _fleet_model[key]
+    past = Past(study.city.roads, trips, fleet, stream_seed(study.seed, driver.name, "predictor"))
+    return DriverPredictor(spec.make(), past), fleet_fit_s
+
+
+def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
+    history, tests = driver.split()
+    doing = f"fitting driver {driver.name}"
+    try:
+        predictor, fleet_fit_s = fit_driver(study, spec, driver, [past.trip for past in history])
+        logs, unlearnt = [], list[Trip]()
+        for test in tests:
+            # A trip is learnt once it has ended, which a recorded one may not have when the next starts.
+            while unlearnt and unlearnt[0].end_s <= test.trip.start_s:
+                doing = f"learning trip {unlearnt[0].name}"
+                predictor.learn(unlearnt.pop(0))
+            doing = f"trip {test.trip.name}"
+            logs.append(predictor.forecast_trip(test.trip, test.match))
+            unlearnt.append(test.trip)
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
+        raise PredictorError(f"{spec.label} failed on {doing}:\n{own_traceback(error)}") from None
+    costs = predictor.costs
+    record = DriverForecasts(
+        logs, fleet_fit_s, costs.fit_s, costs.learn_s, np.array(costs.update_s), predictor.model_bytes()
+    )
+    cache.write_record(folder, record)
+
+
+def own_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is not the testbed's."""
+    report = traceback.TracebackException.from_exception(error)
+    testbed = (
+        *(f"{_OWN_PACKAGES[1]}/{name}.py" for name in ("forecast_log", "registry", "running")),
+        _OWN_PACKAGES[0],
+        "<frozen",
+    )
+    while report.stack and report.stack[0].filename.startswith(testbed):
+        del report.stack[0]
+    return "".join(report.format()).rstrip()

@@ -1,0 +1,79 @@
+"""Running a predictor for one driver: fit, then for each trip forecast and learn."""
+
+import io
+import pickle
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+from predictors.contract import Past, Predictor, Progress
+from predictors.forecast_log import ForecastLog, LogWriter
+from predictors.matching import Match, progress_calls
+from scenarios.records import Trip
+
+
+@dataclass
+class Costs:
+    """What a predictor spent on one driver."""
+
+    fit_s: float = 0.0
+    learn_s: float = 0.0
+    update_s: list[float] = field(default_factory=list)
+
+
+class DriverPredictor:
+    """A predictor with its model of one driver."""
+
+    def __init__(self, predictor: Predictor[Any, Any], past: Past) -> None:
+        self.predictor = predictor
+        self.past = replace(past, trips=tuple(past.trips))
+        began = perf_counter()
+        self.model = predictor.fit(self.past)
+        self.costs = Costs(fit_s=perf_counter() - began)
+
+    def forecast_trip(self, trip: Trip, match: Match) -> ForecastLog:
+        """Show the trip as it unfolded."""
+        watch, log = TripPredictor(self), LogWriter(self.past.roads)
+        for _, now in progress_calls(trip.departure, trip.fixes, match):
+            watch.update(now, log)
+        return log.finish()
+
+    def learn(self, trip: Trip) -> None:
+        self.past = replace(self.past, trips=(*self.past.trips, trip))
+        began = perf_counter()
+        model = self.predictor.learn(self.model, self.past)
+        if model is None and self.model is not None:
+            raise TypeError("learn() returned None; it must return the model")
+        self.model = model
+        self.costs.learn_s += perf_counter() - began
+
+    def model_bytes(self) -> float:
+        """The pickled model without the map and the fleet's model; NaN if it does not pickle."""
+        shared = self.past.roads, self.past.fleet, self.predictor
+
+        class OwnPart(pickle.Pickler):
+            def persistent_id(self, part: object) -> int | None:
+                return 0 if part is not None and any(part is other for other in shared) else None
+
+        try:
+            OwnPart(buffer := io.BytesIO()).dump(self.model)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return float("nan")
+        return buffer.tell()
+
+
+class TripPredictor:
+    """A predictor with its state of one trip."""
+
+    def __init__(self, driver: DriverPredictor) -> None:
+        self._driver = driver
+        self._state: list[Any] = []
+
+    def update(self, now: Progress, log: LogWriter) -> None:
+        predictor, model = self._driver.predictor, self._driver.model
+        time_s, edge, began = now.time_s, now.edge, perf_counter()
+        if not self._state:
+            self._state.append(predictor.start(model, now))
+        forecast = predictor.forecast(model, self._state[0], now)
+        self._driver.costs.update_s.append(perf_counter() - began)
+        log.add(time_s, edge, forecast)
