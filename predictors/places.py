@@ -43,7 +43,7 @@ class GridPlaces(Places):
     """Places that are the cells of a square grid, `2 * radius_m` a side."""
 
     def locate(self, xy_m: Floats) -> Ints:
-        return super().locate(_cell_centres(xy_m, 2 * self.radius_m))
+        return super().locate(cell_centres(xy_m, 2 * self.radius_m))
 
 
 def trip_ends(trips: Sequence[Trip]) -> Floats:
@@ -58,11 +58,11 @@ def cluster_places(xy_m: Floats, radius_m: float, min_points: int) -> Places:
 
 def grid_places(xy_m: Floats, cell_m: float) -> Places:
     """Every cell that holds a point is a place."""
-    centres = np.unique(_cell_centres(xy_m, cell_m), axis=0)
+    centres = np.unique(cell_centres(xy_m, cell_m), axis=0)
     return GridPlaces(centres, centres, np.arange(len(centres)), cell_m / 2)
 
 
-def _cell_centres(xy_m: Floats, cell_m: float) -> Floats:
+def cell_centres(xy_m: Floats, cell_m: float) -> Floats:
     return (np.floor(xy_m / cell_m) + 0.5) * cell_m
 
 

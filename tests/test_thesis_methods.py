@@ -2,8 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -17,10 +15,9 @@ from predictors.methods.forest import Forest
 from predictors.methods.hmm import Hmm
 from predictors.methods.main_road import MainRoad
 from predictors.methods.markov import Markov
-from scenarios.records import Fixes, Trip
 from scenarios.roads import fastest_route
+from tests.commuter import commutes_in, corners_of, drive
 
-MONDAY = datetime(2025, 3, 3, tzinfo=UTC)
 LEARNERS = [
     Markov(),
     Markov(cell_m=100),
@@ -31,15 +28,6 @@ LEARNERS = [
     Blstm(),
     ForestBlstm(trees=20, forest_until=4, blstm_from=6),
 ]
-
-
-def drive(roads, stops, day, hour):
-    legs = [fastest_route(roads, a, b)[:-1] for a, b in pairwise(stops)]
-    edges = np.concatenate([*legs, stops[-1:]]).astype(np.int32)
-    departure = MONDAY + timedelta(days=day, hours=hour)
-    time_s = departure.timestamp() + np.cumsum(roads.travel_s[edges])
-    fixes = Fixes(time_s, roads.position(edges, roads.length_m[edges] / 2))
-    return Trip("driver", f"{day}-{hour}", departure, fixes, edges, time_s)
 
 
 def progress(trip, step):
@@ -70,22 +58,12 @@ def spelt_out(answers):
 
 @pytest.fixture(scope="module")
 def corners(roads):
-    """Home, work, the gym and a place never visited."""
-    low, high = np.quantile(roads.end_xy_m, [0.1, 0.9], axis=0)
-    points = np.array([low, high, [low[0], high[1]], [high[0], low[1]]])
-    return roads.nearest_edges(points, roads.in_core)[0].tolist()
+    return corners_of(roads)
 
 
 @pytest.fixture(scope="module")
-def commutes(roads, corners):
-    """Three weeks: to work on working days, to the gym at noon on Saturdays, and home again."""
-    home, work, gym, _ = corners
-    plans = [(day, *((work, 8) if day % 7 < 5 else (gym, 12))) for day in range(21) if day % 7 < 6]
-    return [
-        trip
-        for day, place, hour in plans
-        for trip in (drive(roads, [home, place], day, hour), drive(roads, [place, home], day, hour + 9))
-    ]
+def commutes(roads):
+    return commutes_in(roads)
 
 
 @pytest.mark.parametrize("predictor", LEARNERS, ids=repr)
@@ -160,6 +138,27 @@ def test_a_personal_route_beats_the_fastest(roads, corners):
     answer = forecasts(Markov(), fitted(Markov(), roads, trips[:3]), trips[3])[0]
     assert gym not in fastest_route(roads, home, work)
     assert chance_of(gym, answer) > 0.95
+
+
+def test_elimination_drops_a_place_once_it_is_a_detour(roads, corners, commutes):
+    """From the gym the forest expects home, but the car goes to work."""
+    trip, on_forest = drive(roads, [corners[2], corners[1]], 26, 21), {"forest_until": 999, "blstm_from": 999}
+    keeping, dropping = ForestBlstm(eliminate=False, **on_forest), ForestBlstm(eliminate_every=1, **on_forest)
+    kept, dropped = (forecasts(p, fitted(p, roads, commutes), trip) for p in (keeping, dropping))
+    assert chance_of_end(commutes[1], dropped[9]) == chance_of_end(commutes[1], kept[-1]) > 0.9
+    assert chance_of_end(commutes[1], dropped[-1]) == 0
+
+
+@pytest.mark.parametrize(("sure", "first_asked"), [(0.5, 7), (1.0, 5)])
+def test_the_network_takes_over_early_from_an_unsure_forest(roads, commutes, sure, first_asked):
+    ensemble = ForestBlstm(forest_until=4, blstm_from=6, forest_sure=sure, eliminate=False)
+    model, trip = fitted(ensemble, roads, commutes), commutes[0]
+    state = ensemble.start(model, progress(trip, 0))
+    for step in range(first_asked + 1):
+        assert "trained" not in vars(model.learned.network)
+        answer = ensemble.forecast(model, state, progress(trip, step))
+    expected = model.learned.network.chances(trip.edges[: first_asked + 1], state.origin)[:-1]
+    assert answer.destinations.chances == pytest.approx(expected)
 
 
 class AlwaysTheLastPlace(DestinationPredictor):

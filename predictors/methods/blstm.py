@@ -49,6 +49,8 @@ class LazyNetwork:
 
     settings: NetworkSettings
     history: History
+    stop_on: History | None = None
+    """Trips that stop training early, in place of a share of the history."""
 
     def chances(self, edges: Edges, origin: int) -> Floats:
         """Of each place, and last of somewhere new."""
@@ -64,6 +66,8 @@ class LazyNetwork:
         examples, seed = examples_of(self.history), self.history.seed
         if not examples:
             return None
+        if self.stop_on:
+            return JunctionNetwork.fit(self.settings, examples, examples_of(self.stop_on), self.history.size, seed)
         held = int(len(examples) * self.settings.validation_share)
         if held < _LEAST_VALIDATION_TRIPS:
             held = 0

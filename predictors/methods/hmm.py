@@ -15,12 +15,16 @@ from scenarios.records import Floats, Ints
 class Hmm(CountingPredictor):
     """A trip is one observation, so Viterbi comes down to the prior times the emission."""
 
+    def emissions(self, weekdays: Ints, origins: Ints, destinations: Ints, size: int) -> Floats:
+        """The chance of each weekday and origin given the destination, indexed by those three."""
+        counts = count_pairs(destinations, weekdays * size + origins % size, (size, 7 * size))
+        return smoothed_rows(counts, self.smoothing).T.reshape(7, size, size)
+
     def posteriors(self, weekdays: Ints, origins: Ints, destinations: Ints, size: int) -> Floats:
         """The chance of each destination, indexed by weekday, origin and destination."""
-        counts = count_pairs(destinations, weekdays * size + origins % size, (size, 7 * size))
-        prior = smoothed_rows(counts.sum(axis=1)[None], self.smoothing)
-        joint = smoothed_rows(counts, self.smoothing).T * prior
-        return np.asarray(joint / joint.sum(axis=1, keepdims=True)).reshape(7, size, size)
+        prior = np.bincount(destinations % size, minlength=size) + self.smoothing
+        joint = self.emissions(weekdays, origins, destinations, size) * prior
+        return np.asarray(joint / joint.sum(axis=2, keepdims=True))
 
     def fit_destinations(self, history: History) -> Floats:
         weekdays = np.array([trip.departure.weekday() for trip in history.trips], np.int64)
