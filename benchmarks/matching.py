@@ -66,7 +66,8 @@ def measure(drives: int = 200) -> list[Measurement]:
         test = _observed(roads, random_drives(roads, drives, stream(0, "test")), _URBAN)
         tuning = _observed(roads, random_drives(roads, 20, stream(0, "tuning")), _URBAN)
         rows.append(Measurement(city, "queuecast", *_ours(test, _URBAN)))
-        peer = _fastmm(roads)
+        network = _fastmm_network(roads)  # the peer points into it without keeping it alive
+        peer = _fastmm(network)
         for spacings_m in ((0,), (15, 30, 60)):
             settings = product(spacings_m, (4, 8, 16), (25, 50), (6, 20, 50), (20, 60))
             best = min(settings, key=lambda setting: _theirs(tuning, peer, setting, 1)[1])
@@ -102,13 +103,19 @@ def _ours(drives: _Drives, profile: GnssProfile) -> tuple[float, float]:
     return drives.score(drives.fixes, Matcher(drives.roads, profile.sigma_m).match, lambda m: m.path[0], _REPEATS)
 
 
-def _fastmm(roads: RoadGraph) -> Any:
+def _fastmm_network(roads: RoadGraph) -> Any:
     import fastmm
 
     network = fastmm.Network()
     for edge, ends in enumerate(zip(roads.from_junction.tolist(), roads.to_junction.tolist(), strict=True)):
         network.add_edge(edge, *ends, list(map(tuple, roads.shape(edge).tolist())))
     network.finalize()
+    return network
+
+
+def _fastmm(network: Any) -> Any:
+    import fastmm
+
     with TemporaryDirectory() as tables:
         return fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 600.0, cache_dir=Path(tables))
 

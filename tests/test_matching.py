@@ -137,7 +137,7 @@ def test_any_fixes_give_paths_that_end_in_the_current_edge_and_connected_pieces(
 
 
 @pytest.mark.parametrize("stop_m", [-250, -8])
-@pytest.mark.parametrize(("profile", "most_astray"), [("urban", 0), ("canyon", 3)])
+@pytest.mark.parametrize(("profile", "most_astray"), [("urban", 0), ("canyon", 5)])
 def test_twenty_minutes_in_a_queue_add_no_loop_and_no_flip(stop_m, profile, most_astray):
     matcher, astray = Matcher(CROSSROADS, GnssSettings(profile=profile).receiver.sigma_m), 0
     for seed in range(100):

@@ -23,8 +23,8 @@ _LEAVE_COST = 14.0
 _ENTER_COST = 8.0
 _START_OFF_COST = 2.0
 _OFF_COST = 4.5  # per step of full weight: as much as an error of four and a half sigmas
-_OFF_CHANGE_COST = 0.5  # what a guess on the right road pays for its changing error
-_TURN_ROUND_COST = 12.0
+_OFF_CHANGE_COST = 1.5  # in place of what a guess on a road pays for its changing error
+_TURN_ROUND_COST = 15.0
 
 # The way taken. A detour costs 1 for so many sigmas plus such a share of the step.
 _EDGE_COST = 0.03
@@ -38,10 +38,15 @@ _DETOUR_SHARE = 0.2
 _LANE_M = 3.5  # a car is not on its road's middle line
 _BEND_SHARE = 0.1  # a road may bend between the points of its shape, by this share of the way to the nearest
 _MOST_BEND_M = 25.0
-_NEWS_M = 40.0  # errors this far apart count as independent
-_CHANGE_M = 2.5
+_NEWS_M = 40.0  # a step this long has full weight
+# An error of usual size is mostly the last step's again. Counted in full each time, it would pull the match
+# onto whichever of two parallel roads the receiver has drifted towards.
+_SAMENESS = 0.85
+_USUAL_COST = 2.5
+_CORRELATION_S = 45.0
+_CHANGE_M = 1.3
 _CHANGE_SIGMAS = 0.2
-_CHANGE_SHARE = 0.1
+_CHANGE_SHARE = 0.06
 
 # What a car can do.
 _CRAWL_MPS = 3.0
@@ -50,9 +55,9 @@ _ACCELERATION_MPS2 = 5.0
 _LONGEST_STEP_M = 4000.0
 
 # Reporting.
-_SWITCH_MARGIN = 1.5
+_SWITCH_MARGIN = 2.0
 _START_MARGIN = 1.0
-_FORK_MARGIN = 2.0
+_FORK_MARGIN = 3.0
 _FORK_M = 50.0
 
 # Nothing here allocates, and counting references to the arrays would take most of the time.
@@ -123,7 +128,7 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
     off.edge, off.time_s, off.jumped = NO_EDGE, now_s, 1
     off.offset_m = off.error_x = off.error_y = off.moved_m = 0.0
     if state.fixes == 0:
-        state.weight, state.left_s = 1.0, now_s
+        state.weight, state.sameness, state.left_s = 1.0, 0.0, now_s
         off.visit, off.previous, off.left_s = -1, -1, now_s
         state.best = off.cost = _START_OFF_COST + _OFF_COST
         _enter(net, trip, off.previous, 0.0)
@@ -133,13 +138,18 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
         beyond_drift = max(speed_mps / (_CRAWL_MPS + state.sigma_m / 4), moved_m / (80 + 4 * state.sigma_m))
         state.driving = min(1.0, beyond_drift) ** 2
         state.weight = state.driving * min(1.0, moved_m / _NEWS_M)
+        state.sameness = _SAMENESS * math.exp((state.step_s - now_s) / _CORRELATION_S)
         # A long step that follows a wait began late. A short wait is just a receiver that repeats itself.
         state.left_s = off.left_s = max(state.step_s, min(state.seen_s, now_s - max(6.0, moved_m / 5)))
         was_off, best_road = state.first, state.first + 1
         leaves = best_road < state.last and guesses[best_road].cost + _LEAVE_COST < guesses[was_off].cost
         off.previous = best_road if leaves else was_off
         off.visit = guesses[off.previous].visit
-        off.cost = guesses[off.previous].cost + leaves * _LEAVE_COST + state.weight * _OFF_COST
+        off.cost = (
+            guesses[off.previous].cost
+            + leaves * _LEAVE_COST
+            + state.weight * (_OFF_COST - state.sameness * _USUAL_COST)
+        )
         off.cost += min(moved_m / 100, 6.0) + state.driving * _OFF_CHANGE_COST
         state.best = off.cost
         if moved_m < min(_LONGEST_STEP_M, 200 + _TOP_SPEED_MPS * (now_s - state.step_s)):
@@ -233,7 +243,7 @@ def _jump(net: Network, trip: Trellis, source: int, edge: int, cost: float, radi
     if _distance(error_x, error_y) > radius_m:
         return
     # Whatever the step's weight, a first error is all news.
-    cost += (1 - state.weight) * _error_cost(state, error_x, error_y, bend_m)
+    cost += (1 - state.weight * (1 - state.sameness)) * _error_cost(state, error_x, error_y, bend_m)
     guess = _offer(net, trip, edge, cost, error_x, error_y, bend_m)
     if guess >= 0:
         new = trip.guesses[guess]
@@ -251,7 +261,8 @@ def _offer(net: Network, trip: Trellis, edge: int, cost: float, error_x: float, 
     state = trip.state[0]
     if cost > state.best + _BEAM or error_x**2 + error_y**2 > (6 * state.sigma_m + 60 + 3 * bend_m) ** 2:
         return -1
-    cost += state.weight * _error_cost(state, error_x, error_y, bend_m)
+    level = _error_cost(state, error_x, error_y, bend_m)
+    cost += state.weight * (level - state.sameness * min(level, _USUAL_COST))
     row: int = net.row_of[edge, 0]
     known = state.last < row < state.end and trip.guesses[row].edge == edge
     if cost > state.best + _BEAM or (known and trip.guesses[row].cost <= cost):

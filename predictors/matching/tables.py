@@ -34,7 +34,7 @@ STATE = _row(
     "sigma_m offset_m "  # the setting, and the offset last reported
     "fix_s fix_x fix_y fix_gap_s speed_x speed_y seen_s "  # the last fix that was believed
     "step_s step_x step_y "  # the fix of the last step
-    "time_s left_s x y moved_m driving weight best",  # the step under way
+    "time_s left_s x y moved_m driving sameness weight best",  # the step under way
 )
 """One trip's counters. Guesses `first:last` are the last step's and `last:end` those of the step under way."""
 
