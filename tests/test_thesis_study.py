@@ -1,4 +1,3 @@
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -70,7 +69,7 @@ def test_a_split_is_a_quarter_and_the_rest():
 
 
 def test_a_trial_of_a_clockwork_commuter_is_perfect(town, monkeypatch):
-    monkeypatch.setattr(trials, "_AS_PUBLISHED", replace(NetworkSettings(), prefixes=False))  # a shape already compiled
+    monkeypatch.setattr(trials, "_AS_PUBLISHED", NetworkSettings(cut_share=0))  # a shape already compiled
     left = funnel(as_real(town.roads, commutes_in(town.roads)), least_fixes=2)
     assert trials.forest_trial(town.roads, left.journeys, left.places, 0)[0] == 1
     result = trials.run_trial(trials.Trial(town, left.journeys, left.places, 0, "thesis"))

@@ -9,7 +9,7 @@ import numpy as np
 from predictors.composition import DestinationPredictor, Outing
 from predictors.contract import Progress
 from predictors.history import History
-from predictors.limits import check_range, check_switch
+from predictors.limits import check_range
 from scenarios.records import Edges, Floats
 
 if TYPE_CHECKING:
@@ -26,11 +26,11 @@ class NetworkSettings:
     units: int = 16
     window: int = 32
     """How many of the latest junctions it reads."""
-    prefixes: bool = True
-    """Train on trips cut short at random, as it will meet them, and not on whole ones."""
+    cut_share: float = 0.67
+    """The share of the training trips that each epoch cuts short at random, as the network will meet them."""
     learning_rate: float = 0.02
     batch: int = 32
-    epochs: int = 20
+    epochs: int = 10
     validation_share: float = 0.0
     """The share of the trips held back to stop training early."""
     patience: int = 10
@@ -40,7 +40,7 @@ class NetworkSettings:
         check_range(self, "epochs", "patience", least=1, whole=True)
         check_range(self, "learning_rate", least=1e-9, most=1)
         check_range(self, "validation_share", least=0, most=0.9)
-        check_switch(self, "prefixes")
+        check_range(self, "cut_share", least=0, most=1)
 
 
 @dataclass

@@ -82,7 +82,8 @@ class JunctionNetwork:
         lengths = np.array([len(sequence) for sequence in tokens])
 
         def epoch() -> Iterator[tuple[_Questions, Any, Any]]:
-            ends = random.integers(1, lengths + 1) if settings.prefixes else lengths
+            cut = random.random(len(lengths)) < settings.cut_share
+            ends = np.where(cut, random.integers(1, lengths + 1), lengths)
             for rows, real in batches(random.permutation(len(training)), settings.batch):
                 questions = network._questions([tokens[row][: ends[row]] for row in rows], origins[rows])
                 yield questions, labels[rows], real.astype(np.float32)

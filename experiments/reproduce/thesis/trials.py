@@ -30,7 +30,7 @@ MODELS: dict[str, dict[str, Any]] = {
 Training = Literal["thesis", "clean", "defaults"]
 """Whole journeys, stopped early on the test set; the same, on a quarter of the training set; or as in `rf_blstm`."""
 
-_AS_PUBLISHED = NetworkSettings(window=128, prefixes=False, epochs=100, validation_share=0.25)
+_AS_PUBLISHED = NetworkSettings(window=128, cut_share=0, epochs=100, validation_share=0.25)
 
 
 @dataclass(frozen=True, kw_only=True)
