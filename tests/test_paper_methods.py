@@ -80,6 +80,16 @@ def test_the_extension_foresees_a_trip_between_known_places_that_was_never_drive
     assert chance(0.2) > chance(0) + 0.2
 
 
+def test_routes_that_only_pass_the_start_can_be_dropped(roads, commutes):
+    whole = commutes[0]
+    late = replace(whole, fixes=whole.fixes[10:20], edges=whole.edges[10:20], entered_s=whole.entered_s[10:20])
+    chances = [
+        chance_of(whole.edges[-1], forecasts(predictor, fitted(predictor, roads, [whole, late]), late)[3])
+        for predictor in (RouteHmm(extension_weight=0), RouteHmm(extension_weight=0, same_start=True))
+    ]
+    assert chances == pytest.approx([0.5, 0])
+
+
 def test_the_peak_split_tells_the_gym_at_noon_from_work_at_eight(roads, corners, commutes):
     trip = drive(roads, corners[0:3:2], 26, 12)
     whole, split = (

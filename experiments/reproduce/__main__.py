@@ -15,6 +15,9 @@ from scenarios.errors import InputError, suggestion
 STUDIES = (
     "thesis",
     "markov_vs_hmm",
+    "poi_hmm",
+    "route_hmm",
+    "bilstm",
 )
 
 app = command_line()

@@ -14,7 +14,7 @@ from scenarios.records import Fixes, Floats, Ints
 FEATURES = ("x", "y", "step_x", "step_y", "driver", "time", "date", "weekday")
 _COUNT = len(FEATURES)
 _DAY_S = 86_400
-_MOST_DEVIATIONS = 4.0
+_SAMPLE = 10_000
 
 
 def features(departure: datetime, fixes: Fixes, rows: Ints, driver: int = 0) -> Floats:
@@ -40,25 +40,28 @@ def _features(time_s: Floats, xy_m: Floats, rows: Ints, driver: int, clock_s: in
 
 @dataclass(frozen=True)
 class Scaling:
-    """Standard scores, held to the range of the training data: a later date reads as the last one seen."""
+    """Features centred, held to the range of the training data, and in units of their usual spread.
 
-    mean: Floats
+    Far values are drawn in, so that one trip abroad or one jump of the receiver cannot flatten all the others.
+    """
+
+    centre: Floats
     factor: Floats
     low: Floats
     high: Floats
 
     @classmethod
     def of(cls, rows: Floats, unused: Sequence[str] = ()) -> Self:
-        mean, spread = rows.mean(axis=0), rows.std(axis=0)
-        # Outages and jumps make steps of any size, so the spread of steps is that of the usual ones.
-        spread[2:4] = np.quantile(np.abs(rows[:, 2:4]), 0.68)
+        sample = rows[:: max(len(rows) // _SAMPLE, 1)]
+        centre, spread = sample.mean(axis=0), sample.std(axis=0)
+        centre[:4] = np.median(sample[:, :4], axis=0)
+        spread[:4] = np.quantile(np.abs(sample - centre)[:, :4].reshape(-1, 2, 2), 0.68, axis=(0, 2)).repeat(2).clip(1)
         factor = np.divide(~np.isin(FEATURES, unused), spread, out=np.zeros(_COUNT), where=spread > 1e-6)
-        low, high = ((bound - mean) * factor for bound in (rows.min(axis=0), rows.max(axis=0)))
-        low[2:4], high[2:4] = -_MOST_DEVIATIONS, _MOST_DEVIATIONS
-        return cls(mean, factor, low, high)
+        return cls(centre, factor, rows.min(axis=0), rows.max(axis=0))
 
     def __call__(self, rows: Floats) -> NDArray[np.float32]:
-        return np.minimum(np.maximum((rows - self.mean) * self.factor, self.low), self.high).astype(np.float32)
+        held = np.minimum(np.maximum(rows, self.low), self.high)
+        return np.asarray(np.arcsinh(((held - self.centre) * self.factor).astype(np.float32)))
 
 
 @dataclass(frozen=True)

@@ -60,14 +60,18 @@ class RouteHmm(WholeRoutePredictor[TrainingSet]):
         counted = [routes.weights.sum() for routes in learned.routes]
         for period, routes in enumerate(learned.routes):
             routes.add(roads, [trip.edges for trip in trips if self._period(trip.departure) == period])
+        self.extend(learned, roads, trips)
+        for period, routes in enumerate(learned.routes):
+            if len(routes) and (period not in learned.estimated or routes.weights.sum() > counted[period]):
+                learned.estimated[period] = RouteSets.estimate(roads, routes, self.smoothing)
+        return learned
+
+    def extend(self, learned: TrainingSet, roads: RoadGraph, trips: Sequence[Trip]) -> None:
+        """Join these trips' ends to the others: by the fastest routes at the peak, and by the shortest off it."""
         if self.extension_weight:
             fastest, shortest = learned.extension.grow(roads, [trip.edges for trip in trips])
             learned.routes[_PEAK if self.peak_split else _OFF_PEAK].add(roads, fastest, self.extension_weight)
             learned.routes[_OFF_PEAK].add(roads, shortest, self.extension_weight)
-        for period, routes in enumerate(learned.routes):
-            if routes.weights.sum() > counted[period]:
-                learned.estimated[period] = RouteSets.estimate(roads, routes, self.smoothing)
-        return learned
 
     def start_search(self, learned: TrainingSet, roads: RoadGraph, now: Progress) -> tuple[Routes, Any]:
         if not learned.estimated:

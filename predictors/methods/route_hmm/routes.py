@@ -54,6 +54,11 @@ class Routes:
     def last_edges(self, routes: Ints) -> Edges:
         return self.edges[self.start[routes + 1] - 1]
 
+    def begun_near(self, roads: RoadGraph, routes: Ints, edge: int, radius_m: float) -> Ints:
+        """Those of `routes` whose first edge ends near where `edge` does, or all of them if none does."""
+        near: Ints = _begun_near(roads.end_xy_m, self.edges, self.start, routes, edge, float(radius_m))
+        return near if len(near) else routes
+
     def shares(self, routes: Ints) -> Floats:
         """How these routes share a forecast. However many were added, together they count for at most one trip."""
         shares: Floats = _shares(self.weights, self.driven, routes)
@@ -71,6 +76,13 @@ class Routes:
         )
         bounds = ends.tolist()
         return followed, [flat[first:last] for first, last in zip([0, *bounds], bounds, strict=False)], shares
+
+
+@njit(cache=True)
+def _begun_near(end_xy_m: Floats, edges: Edges, start: Ints, routes: Ints, edge: int, radius_m: float) -> Ints:
+    apart_m = end_xy_m[edges[start[routes]]] - end_xy_m[edge]
+    near: Ints = routes[np.hypot(apart_m[:, 0], apart_m[:, 1]) <= radius_m]
+    return near
 
 
 @njit(cache=True)

@@ -10,6 +10,7 @@ import numpy as np
 from predictors.composition import DestinationPredictor, Habits, Learned, Outing
 from predictors.contract import Destinations, Forecast, Past, Progress
 from predictors.history import History
+from predictors.limits import check_switch
 from predictors.methods.route_hmm.extension import reverse
 from predictors.methods.route_hmm.routes import Routes
 from scenarios.records import NO_EDGE, Floats, Ints, Trip
@@ -28,6 +29,13 @@ class _Memory:
 class WholeRoutePredictor(DestinationPredictor[Learned]):
     """The picked routes are the forecast. A car that can follow none of them takes the trails to where they end."""
 
+    same_start: bool = False
+    """If some of the picked routes began where this trip did, drop those that only passed by."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_switch(self, "same_start")
+
     @abstractmethod
     def untrained(self, seed: int) -> Learned: ...
 
@@ -42,6 +50,10 @@ class WholeRoutePredictor(DestinationPredictor[Learned]):
     @abstractmethod
     def pick(self, search: Any, roads: RoadGraph, now: Progress) -> Ints:
         """The routes that the trip is taken to be one of. There may be none."""
+
+    def predicted(self, routes: Routes, search: Any, roads: RoadGraph, now: Progress) -> Ints:
+        picked = self.pick(search, roads, now)
+        return routes.begun_near(roads, picked, int(now.edges[0]), self.radius_m) if self.same_start else picked
 
     def fit_destinations(self, history: History) -> Learned:
         # Routes do not depend on places, so `fit` and `learn` keep one training set across refits.
@@ -70,7 +82,7 @@ class WholeRoutePredictor(DestinationPredictor[Learned]):
     def forecast(self, model: Habits[Learned], state: Outing, now: Progress) -> Forecast:
         history = model.history
         memory: _Memory = state.memory
-        picked = self.pick(memory.search, history.roads, now)
+        picked = self.predicted(memory.routes, memory.search, history.roads, now)
         followed, paths, shares = memory.routes.ahead(history.roads, picked, now.edge)
         if len(likely := followed if paths else picked):
             by_place = np.bincount(memory.place_of_route[likely], memory.routes.shares(likely), history.size)
