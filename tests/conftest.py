@@ -35,3 +35,19 @@ def town(private_cache):
 @pytest.fixture(scope="session")
 def roads(town):
     return town.roads
+
+
+@pytest.fixture(scope="session")
+def small_settings():
+    """The demo town with few drivers, and one week of tests that share two SUMO runs."""
+    return {"drivers.count": 24, "days.history": 7, "days.test": 7, "jams.per_day": 12, "jams.duration_s": 900}
+
+
+@pytest.fixture(scope="session")
+def small_run(private_cache, small_settings, tmp_path_factory):
+    """The output folder of a finished run."""
+    from experiments.queue_warning import run
+
+    out = tmp_path_factory.mktemp("small_run")
+    run(predictors=["markov", "aco", "radius", "main_road", "oracle"], settings=small_settings, workers=2, out=out)
+    return out
