@@ -149,7 +149,7 @@ def test_elimination_drops_a_place_once_it_is_a_detour(roads, corners, commutes)
     assert chance_of_end(commutes[1], dropped[-1]) == 0
 
 
-@pytest.mark.parametrize(("sure", "first_asked"), [(0.5, 7), (1.0, 5)])
+@pytest.mark.parametrize(("sure", "first_asked"), [(0.5, 6), (1.0, 4)])
 def test_the_network_takes_over_early_from_an_unsure_forest(roads, commutes, sure, first_asked):
     ensemble = ForestBlstm(forest_until=4, blstm_from=6, forest_sure=sure, eliminate=False)
     model, trip = fitted(ensemble, roads, commutes), commutes[0]

@@ -46,9 +46,9 @@ def test_any_predictor_can_be_scored(roads, predictor, shares):
     assert [scores[rule].tolist() for rule in RULES] == [shares] * len(RULES)
 
 
-def test_a_common_jam_ends_the_busier_branch_of_a_fork(roads):
+def test_a_common_jam_lies_just_past_a_fork_on_the_usual_branch(roads):
     home, work, gym, elsewhere = corners_of(roads)
-    usual, rare = drive(roads, [home, gym, work, elsewhere], 0, 8), drive(roads, [home, gym, elsewhere, home], 1, 8)
+    usual, rare = drive(roads, [work, home, elsewhere], 0, 8), drive(roads, [work, home, gym], 1, 8)
     fork = next(step for step, (a, b) in enumerate(zip(usual.edges, rare.edges, strict=False)) if a != b)
     assert common_jams(roads, [rare, usual, usual])[0] == roads.to_junction[usual.edges[fork]]
 
@@ -74,4 +74,4 @@ def test_a_trial_of_a_clockwork_commuter_is_perfect(town, monkeypatch):
     assert trials.forest_trial(town.roads, left.journeys, left.places, 0)[0] == 1
     result = trials.run_trial(trials.Trial(town, left.journeys, left.places, 0, "thesis"))
     assert [accuracy[-1] for accuracy in result.accuracy.values()] == [1] * len(trials.MODELS)
-    assert [shares[0] for shares in result.warnings.values()] == [1] * len(RULES)
+    assert [shares[0] for shares in result.warnings[0].values()] == [1] * len(RULES)

@@ -85,8 +85,8 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
     def chances(self, learned: Members, outing: Outing, now: Progress) -> Floats:
         left: _Candidates = outing.memory
         passed, chances = len(now.edges) - 1, left.forest
-        if passed > self.forest_until * learned.scale and (
-            passed > self.blstm_from * learned.scale or chances[:-1].max() <= self.forest_sure
+        if passed >= self.forest_until * learned.scale and (
+            passed >= self.blstm_from * learned.scale or chances[:-1].max() <= self.forest_sure
         ):
             chances = _among(learned.network.chances(now.edges, outing.origin), left.possible)
         if self.eliminate and passed >= left.next_check:

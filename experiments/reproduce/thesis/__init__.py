@@ -108,11 +108,15 @@ def _progress_table(results: Results) -> Table:
 
 def _warning_table(title: str, results: Results) -> Table:
     published = np.mean([_WARNINGS[kind] for kind in results], axis=0) / 64
-    columns = [[*(r.warnings for r in ways), ways[-1].forecast_warnings or {}] for ways in results.values()]
+    columns = [
+        [*own.warnings, clean.warnings[0], ours.forecast_warnings or {}] for own, clean, ours in results.values()
+    ]
     measured = np.mean([[[shares[rule] for rule in RULES] for shares in split] for split in columns], axis=0)
     rows = [
         Row(f"{rule.junctions} junctions, {rule.confidence:.0%}: {name}", published[i, j], measured[:, i, j].tolist())
         for i, rule in enumerate(RULES)
         for j, name in enumerate(OUTCOMES)
     ]
-    return Table(f"Warnings, {title}", rows, (*_TRAININGS, "our forecasts"))
+    return Table(
+        f"Warnings, {title}", rows, ("jams at forks", "5 junctions on", "only the random jam", "clean", "our forecasts")
+    )

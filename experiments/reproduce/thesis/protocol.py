@@ -4,9 +4,10 @@ Five common junctions are jammed, and a sixth on the journey's own route. Its fi
 to pass that junction, however soon, and false if not. Reaching a jam before any warning is too late.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -20,6 +21,7 @@ from scenarios.seeds import stream
 OUTCOMES = ("correct", "false", "too late")
 _COMMON_JAMS = 5
 _CLEAR_JUNCTIONS = 15
+_APART_JUNCTIONS = 10
 _JAMS_APART_M = 1000.0
 
 
@@ -39,12 +41,16 @@ Shares = dict[Rule, Floats]
 def score_predictor(predictor: Predictor[Any, Any], past: Past, journeys: Sequence[Trip]) -> Shares:
     """Fit any predictor on `past`, and score its forecasts. It learns nothing from the `journeys`."""
     model = predictor.fit(past)
-    return score_forecasts(past, journeys, lambda journey: forecasts_along(predictor, model, journey))
+    return score_forecasts(
+        past, journeys, partial(forecasts_along, predictor, model), common_jams(past.roads, past.trips)
+    )
 
 
-def score_forecasts(past: Past, journeys: Sequence[Trip], forecasts: Callable[[Trip], Iterable[Forecast]]) -> Shares:
+def score_forecasts(
+    past: Past, journeys: Sequence[Trip], forecasts: Callable[[Trip], Iterable[Forecast]], common: Ints
+) -> Shares:
     """Journeys with under two edges can meet no jam, and are left out."""
-    common, outcomes = common_jams(past.roads, past.trips), []
+    outcomes = []
     for journey in (journey for journey in journeys if len(journey.edges) > 1):
         route = past.roads.to_junction[journey.edges]
         drawn = stream(past.seed, "jam", journey.name).choice(route[min(_CLEAR_JUNCTIONS, len(route) - 1) :])
@@ -85,15 +91,24 @@ def judge(roads: RoadGraph, route: Edges, forecasts: Iterable[Forecast], jams: I
     raise ValueError("a journey must have a jam on its route, and a forecast for each of its junctions")
 
 
-def common_jams(roads: RoadGraph, journeys: Sequence[Trip]) -> Ints:
-    """The thesis picks its five by eye, where routes part. Ours end the busier branch of the forks that part most."""
-    middles = (journey.edges[_CLEAR_JUNCTIONS:-_CLEAR_JUNCTIONS] for journey in journeys)
-    taken = Counter(turn for edges in middles for turn in roads.turns_along(edges).tolist() if turn >= 0)
-    busiest: dict[int, int] = {}
+def common_jams(roads: RoadGraph, journeys: Sequence[Trip], past_fork: int = 1) -> Ints:
+    """The thesis picks its five by eye, where routes differ. Ours lie on the usual branch of the forks that part most.
+
+    Routes that meet again within ten junctions have not parted: that is the matcher wavering between parallel roads.
+    """
+    onward: defaultdict[int, Counter[tuple[int, ...]]] = defaultdict(Counter)
+    for edges in (journey.edges.tolist() for journey in journeys):
+        for step in range(len(edges) - _APART_JUNCTIONS):
+            onward[edges[step]][tuple(edges[step + 1 : step + 1 + _APART_JUNCTIONS])] += 1
+    forks = []
+    for ways in (ways for ways in onward.values() if len(ways) > 1):
+        usual = ways.most_common(1)[0][0]
+        junctions = set(roads.to_junction[list(usual)])
+        staying = sum(count for way, count in ways.items() if way[0] == usual[0])
+        parting = sum(count for way, count in ways.items() if junctions.isdisjoint(roads.to_junction[list(way)]))
+        forks.append((-min(staying, parting), usual[past_fork - 1]))
     jams: list[int] = []
-    for turn, _ in taken.most_common():
-        if (first := busiest.setdefault(int(roads.turn_from[turn]), turn)) != turn:
-            edge = int(roads.turn_edge[first])
-            if (np.linalg.norm(roads.end_xy_m[jams] - roads.end_xy_m[edge], axis=1) > _JAMS_APART_M).all():
-                jams.append(edge)
+    for parted, edge in sorted(forks):
+        if parted and (np.linalg.norm(roads.end_xy_m[jams] - roads.end_xy_m[edge], axis=1) > _JAMS_APART_M).all():
+            jams.append(edge)
     return roads.to_junction[jams[:_COMMON_JAMS]].astype(np.int64)

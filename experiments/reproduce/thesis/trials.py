@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from experiments.reproduce.thesis.journeys import MIN_POINTS, RADIUS_M, split
-from experiments.reproduce.thesis.protocol import Shares, forecasts_along, score_forecasts, score_predictor
+from experiments.reproduce.thesis.protocol import Shares, common_jams, forecasts_along, score_forecasts, score_predictor
 from predictors.contract import Forecast, Past
 from predictors.history import History
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
@@ -75,8 +75,8 @@ class Result:
 
     accuracy: dict[str, Floats]
     """For each of the `MODELS`, at each of the `SHARES` of the journey."""
-    warnings: Shares
-    """By the thesis's alert logic."""
+    warnings: list[Shares]
+    """By the thesis's alert logic, with the common jams at their forks, five junctions on, and left out."""
     forecast_warnings: Shares | None
     """By the forecasts of `rf_blstm` with the thesis's places, in a trial of its defaults."""
 
@@ -110,8 +110,9 @@ def run_trial(trial: Trial) -> Result:
             for journey, forecasts in zip(tested, along, strict=True)
         }
     accuracy = {name: _accuracy(list(by_journey.values()), test) for name, by_journey in chances.items()}
-    alerts = _AlertLogic(model.history)
-    warnings = score_forecasts(past, tested, lambda journey: alerts.along(journey, chances["all three"][journey.name]))
+    alerts = _AlertLogic(model.history, chances["all three"])
+    placements = common_jams(past.roads, training), common_jams(past.roads, training, past_fork=5), np.empty(0, int)
+    warnings = [score_forecasts(past, tested, alerts.along, common) for common in placements]
     return Result(accuracy, warnings, score_predictor(ensemble, past, tested) if trial.training == "defaults" else None)
 
 
@@ -124,16 +125,18 @@ def _accuracy(chances: Sequence[Floats], test: History) -> Floats:
 class _AlertLogic:
     """Section 2.5.1.1: each past journey from this origin through this junction adds its destination's chance."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, chances: dict[str, Floats]) -> None:
         self._history = history
+        self._chances = chances
         self._through: defaultdict[tuple[int, int], list[tuple[Edges, int]]] = defaultdict(list)
         for journey, origin, destination in zip(history.trips, history.origins, history.destinations, strict=True):
             junctions, steps = np.unique(history.roads.to_junction[journey.edges], return_index=True)
             for junction, step in zip(junctions, steps, strict=True):
                 self._through[origin, junction].append((journey.edges[step:], destination))
 
-    def along(self, journey: Trip, chances: Floats) -> Iterator[Forecast]:
+    def along(self, journey: Trip) -> Iterator[Forecast]:
         origin = self._history.places.locate(journey.start_xy_m)[0]
+        chances = self._chances[journey.name]
         for junction, of_place in zip(self._history.roads.to_junction[journey.edges], chances, strict=True):
             through = self._through[origin, junction]
             yield Forecast([rest for rest, _ in through], [of_place[destination] for _, destination in through])
