@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import compress
 
 import mesa
 import numpy as np
@@ -89,7 +90,8 @@ class Driver(mesa.Agent):  # type: ignore[misc]
                     hour = min(hour, _LATEST_H + rng.random() / 2)
                     trips.append(self._drive_to(stop.place, hour, len(trips), rng))
                     hour += self.model.city.roads.travel_s[trips[-1].route].sum() / 3600 + stop.stay_h
-        self.model.trips += trips
+        recorded = self.model.stream(self.name, day, "logger").random(len(trips)) < self.model.drivers.recorded_share
+        self.model.trips += compress(trips, recorded)
 
     def _drive_to(self, place: Place, hour: float, number: int, rng: np.random.Generator) -> PlannedTrip:
         origin, self.parked_at = self.parked_at, place

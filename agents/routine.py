@@ -10,7 +10,7 @@ from scenarios.places import Use
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph
 
-_KNOWN_PLACES = 25
+_KNOWN_PLACES = 30
 _WALKING_M = 700.0
 _COMMUTE_RANGE = 2.0
 
@@ -73,7 +73,7 @@ class Routine:
         if lunch := self._errands(0.15, rng):
             at_work = [Stop(self.work, work_h / 2), *lunch, Stop(self.work, work_h / 3)]
         on_the_way = [stop._replace(stay_h=stop.stay_h / 4) for stop in self._errands(0.3, rng)]
-        return [*on_the_way, *at_work, *self._errands(0.9, rng)]
+        return [*on_the_way, *at_work, *self._errands(1, rng)]
 
     def _errands(self, keenness: float, rng: np.random.Generator) -> list[Stop]:
         stops = []

@@ -34,21 +34,22 @@ class Temperament:
         spread = 4 * settings.regularity * (1 - settings.regularity)
 
         def trait(erratic: float, typical: float, clockwork: float, shared: float) -> float:
-            own = settings.regularity + spread * (0.24 * shared + 0.14 * rng.normal())
+            bent = 0.28 * shared + 0.12 * rng.normal()
+            own = settings.regularity + spread * min(bent, 0.8 * bent)  # real drivers are seldom clockwork
             return float(np.interp(own, (0, 0.5, 1), (erratic, typical, clockwork)))
 
         shared = rng.normal()
-        employed = rng.random() < np.interp(settings.regularity, (0, 0.5, 1), (0.4, 0.75, 1))
+        employed = rng.random() < np.interp(settings.regularity, (0, 0.5, 1), (0.4, 0.68, 1))
         return cls(
-            workday_chance=employed * trait(0.35, 0.72, 1, shared),
+            workday_chance=employed * trait(0.05, 0.42, 1, shared),
             jitter_h=trait(1.5, 0.4, 0.05, shared),
-            outings_per_day=trait(0.7, 0.45, 0.1, shared),
-            onward_chance=trait(0.62, 0.45, 0, shared),
-            new_place_chance=trait(0.35, 0.09, 0, shared),
-            rank_exponent=trait(0.7, 1.25, 2.5, shared),
-            fixtures=round(trait(0, 1, 2, shared)),
-            range_m=1000 * settings.trip_km * rng.lognormal(0, 0.5),
-            alternative_chance=trait(0.4, 0.14, 0, shared),
-            detour_chance=trait(0.2, 0.06, 0, shared),
+            outings_per_day=trait(0.28, 0.39, 0.15, shared),
+            onward_chance=trait(0.9, 0.72, 0, shared),
+            new_place_chance=trait(0.75, 0.37, 0, shared),
+            rank_exponent=trait(0.3, 0.7, 2.5, shared),
+            fixtures=round(trait(0, 0.4, 2, shared)),
+            range_m=1000 * settings.trip_km * rng.lognormal(0, 0.65),
+            alternative_chance=trait(0.25, 0.06, 0, shared),
+            detour_chance=trait(0.12, 0.04, 0, shared),
             speed_factor=float(np.clip(rng.normal(1.05, 0.08), 0.85, 1.25)),
         )

@@ -1,9 +1,11 @@
 """One SUMO run, from its plan to what happened."""
 
 from collections.abc import Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from agents.plans import PlannedTrip
 from scenarios.city import City
@@ -16,7 +18,7 @@ from sim.recorder import Recorder
 from sim.road import Car, Fate, Process, Road
 from sim.runs import RunPlan
 from sim.sumo import start_sumo
-from sim.sumo_files import write_config, write_traffic
+from sim.sumo_files import copy_inputs, write_config, write_traffic
 
 _LEAST_STAY_S = 60
 # Far beyond any trip with any jam on it. It only ends a run whose cars creep on for ever.
@@ -43,10 +45,13 @@ class RunResult:
 
 def drive(city: City, scenario: Scenario, plan: RunPlan, folder: Path, *, gui: bool = False) -> RunResult:
     """Run SUMO. `folder` gets the files with which sumo-gui can show the run again."""
-    config = write_config(folder / "live.sumocfg", city.network, scenario.background.route_files, scenario.seed)
-    with start_sumo(["--configuration-file", str(config)], scenario.sumo.backend, gui=gui) as sumo:
-        run = Run(Road(sumo, city.roads), scenario, plan)
-        result = run.finish()
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        write_config(
+            Path("run.sumocfg"), copy_inputs(Path(), city.network, scenario.background.route_files), scenario.seed
+        )
+        with start_sumo(["--configuration-file", "run.sumocfg"], scenario.sumo.backend, gui=gui) as sumo:
+            run = Run(Road(sumo, city.roads), scenario, plan)
+            result = run.finish()
     write_traffic(folder, run.road, [life.holds for life in run.jams])
     return result
 

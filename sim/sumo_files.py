@@ -1,6 +1,7 @@
 """The files that SUMO reads: a configuration, and a finished run's traffic for sumo-gui to show again."""
 
 import gzip
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree as ET
@@ -10,20 +11,29 @@ from sim.road import Road
 from sim.sumo import CAR_TYPE
 
 TRAFFIC = "traffic.rou.xml.gz"
+_NETWORK = "city.net.xml.gz"
 _CAR_TYPES = "cars.add.xml"
 _DRIVER_COLOUR = "255,140,0"
 
 
-def write_config(
-    path: Path, network: Path, routes: Sequence[Path], seed: int, *, begin_s: int = 0, teleport_s: float = -1
-) -> Path:
+def copy_inputs(folder: Path, network: Path, route_files: Sequence[Path]) -> list[str]:
+    """Put the inputs in a folder under plain names, since SUMO splits paths at commas. Return the route files'."""
+    shutil.copy(network, folder / _NETWORK)
+    names = [f"background{number}.rou.xml{'.gz' * (file.suffix == '.gz')}" for number, file in enumerate(route_files)]
+    for file, name in zip(route_files, names, strict=True):
+        shutil.copy(file, folder / name)
+    return names
+
+
+def write_config(path: Path, routes: Sequence[str], seed: int, *, begin_s: int = 0, teleport_s: float = -1) -> None:
+    """For a folder that `copy_inputs` has filled."""
     types = ET.Element("additional")
     ET.SubElement(types, "vType", {key: str(value) for key, value in CAR_TYPE.items()})
     ET.ElementTree(types).write(path.with_name(_CAR_TYPES))
     options = {
-        "net-file": _file_list([network]),
+        "net-file": _NETWORK,
         "additional-files": _CAR_TYPES,
-        "route-files": _file_list(routes),
+        "route-files": ",".join(routes),
         "begin": begin_s,
         "seed": seed % 2**31,
         "time-to-teleport": teleport_s,
@@ -41,12 +51,6 @@ def write_config(
             ET.SubElement(config, name, value=str(value))
     ET.indent(config)
     ET.ElementTree(config).write(path, encoding="utf-8")
-    return path
-
-
-def _file_list(paths: Sequence[Path]) -> str:
-    # SUMO splits the list at commas and then undoes percent escapes.
-    return ",".join(str(path).replace("%", "%25").replace(",", "%2C") for path in paths)
 
 
 def write_traffic(folder: Path, road: Road, holds: Iterable[Mapping[str, Hold]]) -> None:

@@ -11,7 +11,7 @@ from experiments.stages.driving import DrivenRun
 from scenarios.city import City
 from scenarios.settings import Scenario
 from sim.road import Fate
-from sim.sumo_files import TRAFFIC, write_config
+from sim.sumo_files import TRAFFIC, copy_inputs, write_config
 
 
 def account_for_trips(runs: list[DrivenRun]) -> dict[str, Any]:
@@ -51,17 +51,13 @@ def jam_table(city: City, runs: list[DrivenRun], encounters: pd.DataFrame) -> pd
 def write_sumo_folder(city: City, scenario: Scenario, runs: list[DrivenRun], folder: Path) -> None:
     """A configuration for each SUMO run, which needs no file outside the folder."""
     folder.mkdir()
-    network = shutil.copy(city.network, folder)
-    given = [
-        shutil.copy(file, folder / f"background{n}-{file.name}")
-        for n, file in enumerate(scenario.background.route_files)
-    ]
+    given = copy_inputs(folder, city.network, scenario.background.route_files)
     for run in runs:
-        traffic = shutil.copy(run.folder / TRAFFIC, folder / f"{run.days.name}.rou.xml.gz")
+        traffic = f"{run.days.name}.rou.xml.gz"
+        shutil.copy(run.folder / TRAFFIC, folder / traffic)
         write_config(
             folder / f"{run.days.name}.sumocfg",
-            Path(Path(network).name),
-            [Path(Path(file).name) for file in (traffic, *given)],
+            [traffic, *given],
             scenario.seed,
             begin_s=0 if given else run.summary.first_departure_s,
             # Nothing watches for deadlocks here, so SUMO does, but only after the longest jam is over.

@@ -71,12 +71,14 @@ class DriverSettings(Section):
     count: int = Field(default=150, ge=1, le=20_000)
     regularity: Annotated[Share, BeforeValidator(_named_regularity)] = 0.5
     """From erratic (0) to clockwork (1), or the name of a population."""
+    recorded_share: float = Field(default=1, gt=0, le=1)
+    """The share of trips that are driven and logged; the others happen unseen."""
     new_job_share: Share = 0
     move_share: Share = 0
     """The shares of drivers who change their workplace, and their home, on `change_day`."""
     change_day: int | None = Field(default=None, ge=0)
     """Counted from 0. By default, the first test day."""
-    trip_km: float = Field(default=4.0, gt=0, le=100)
+    trip_km: float = Field(default=5.5, gt=0, le=100)
     """How far from home, in a straight line, places typically lie."""
 
 

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+from agents.plans import PlannedTrip
+from scenarios.settings import Scenario
+from sim.background import Stream
+from sim.driving import drive
+from sim.jams.jam import Jam, lane_capacity_per_s
+from sim.road import Car, Fate
+from sim.runs import RunPlan
+from sim.sumo import CAR_SPACING_M, HEADWAY_S
+from tests.small_maps import edges_named, highway
+
+LIMIT_MPS = 15.0
+
+
+def jam_run(folder, kind, severity, *, lanes=1, every_s=4, end_s=1000, side=False, drivers=(), **settings):
+    """A steady stream meets a jam 400 m into Near from second 400 on."""
+    city = highway(folder, lanes)
+    far, near, beyond, side_road = edges_named(city.roads, "Far", "Near", "Beyond", "Side")
+    route = np.array([far, near, beyond])
+    cars = [(at_s, Car(f"main{at_s}", route)) for at_s in range(0, end_s, every_s)]
+    streams = [Stream(cars, end_s)]
+    if side:
+        joining = np.array([side_road, near, beyond])
+        streams.append(Stream([(at_s, Car(f"side{at_s}", joining)) for at_s in range(0, end_s, 20)], end_s))
+    trips = [PlannedTrip(f"d{at_s}", f"d{at_s}-0-0", 0, at_s, route, 20.0, 100.0, 1.0) for at_s in drivers]
+    plan = RunPlan("run", trips, [Jam("j", kind, int(near), 400.0, 400, end_s, severity)], streams)
+    return city.roads, drive(city, Scenario(**settings), plan, folder)
+
+
+@pytest.mark.parametrize(("kind", "severity"), [("full_closure", 1.0), ("slowdown", 0.85), ("slowdown", 0.75)])
+def test_the_tail_moves_upstream_at_the_shock_wave_speed(tmp_path, kind, severity):
+    _, result = jam_run(tmp_path, kind, severity)
+
+    arriving_per_s, leaving_per_s = 1 / 4, (1 - severity) * lane_capacity_per_s(LIMIT_MPS)
+    free_per_m, queued_per_m = arriving_per_s / LIMIT_MPS, (1 - leaving_per_s * HEADWAY_S) / CAR_SPACING_M
+    theory_mps = (arriving_per_s - leaving_per_s) / (queued_per_m - free_per_m)
+    measured_mps = np.polyfit(np.arange(150, 600), result.jams[0].reach_m[150:600], 1)[0]
+    assert measured_mps == pytest.approx(theory_mps, rel=0.1)
+
+
+def test_a_queue_spills_over_a_junction_onto_both_approaches_and_dissolves_from_its_head(tmp_path):
+    roads, result = jam_run(tmp_path, "full_closure", 1.0, side=True)
+    (record,) = result.jams
+
+    def streets_at(second):
+        return set(roads.street[record.edge[record.second == second]])
+
+    assert streets_at(402) == set()
+    assert streets_at(480) == {"Near"}
+    assert streets_at(990) == {"Near", "Far", "Side"}
+    assert "Far" in streets_at(1150)
+    assert "Near" not in streets_at(1150)
+    assert record.reach_m[-1] == 0
+
+
+def test_a_closed_lane_passes_nobody_and_its_cars_merge(tmp_path):
+    _, result = jam_run(tmp_path, "lane_closure", 0.85, lanes=2, every_s=3, drivers=range(420, 520, 10))
+
+    assert result.jams[0].reach_m.max() > 150
+    assert [trip.fate for trip in result.trips] == [Fate.ARRIVED] * 10
+    passed_s = [trip.track.time_s[trip.track.step == 2][0] for trip in result.trips]
+    assert np.median(passed_s) < 1000
+    assert (
+        len(
+            {
+                trip.track.xy_m[(trip.track.step == 1) & (trip.track.offset_m < 405)][-1, 1].round(0)
+                for trip in result.trips[:3]
+            }
+        )
+        == 1
+    )
+
+
+def test_nobody_is_teleported_out_of_a_queue_however_long_it_stands(tmp_path):
+    _, result = jam_run(tmp_path, "full_closure", 1.0, every_s=10, end_s=1800, drivers=[300, 900])
+
+    assert [trip.fate for trip in result.trips] == [Fate.ARRIVED] * 2
+    assert result.background_removed == 0
+    assert all(trip.track.time_s[trip.track.step == 2][0] > 1800 for trip in result.trips)
+
+
+def test_a_car_stuck_for_no_jam_is_teleported_and_the_run_ends(tmp_path):
+    city = highway(tmp_path)
+    route = edges_named(city.roads, "Far", "Near", "Beyond")
+    wreck = tmp_path / "wreck, 100%.rou.xml"
+    wreck.write_text(
+        f'<routes><vehicle id="wreck" depart="0" departPos="stop"><route edges="{city.roads.sumo_id[route[1]]}"/>'
+        f'<stop lane="{city.roads.sumo_id[route[1]]}_0" endPos="200" duration="1e6"/></vehicle></routes>'
+    )
+    plan = RunPlan("run", [PlannedTrip("d", "d-0-0", 0, 100, route, 20.0, 100.0, 1.0)])
+
+    (trip,) = drive(city, Scenario(background={"route_files": [wreck]}), plan, tmp_path).trips
+
+    assert trip.fate is Fate.TELEPORTED
+    assert 300 < len(trip.track.time_s) < 600
+
+
+def test_too_little_traffic_makes_no_queue(tmp_path):
+    _, result = jam_run(tmp_path, "slowdown", 0.7, every_s=30)
+
+    assert result.jams[0].reach_m.max() == 0
+
+
+def test_the_feed_tells_of_the_queue_periodically_and_late(tmp_path):
+    _, result = jam_run(tmp_path, "full_closure", 1.0, end_s=700, feed={"period_s": 40, "delay_s": 25})
+    (record,) = result.jams
+
+    assert [message.received_s for message in record.messages[:3]] == [465, 505, 545]
+    for message in record.messages:
+        assert message.queue.tail_m.tolist() == record.tail_m[record.second == message.received_s - 25].tolist()
+    assert len(record.messages[3].queue.edges) > 0
+    assert len(record.messages[-1].queue.edges) == 0
