@@ -59,7 +59,7 @@ class _Drives:
         return sum(map(len, self.fixes)) / min(spent_s), wrong / self.roads.length_m[np.concatenate(routes)].sum()
 
 
-def measure(drives: int = 200) -> list[Measurement]:
+def measure(drives: int = 1000) -> list[Measurement]:
     """For each city under `urban` noise: ours, then fastmm at its most accurate with all fixes and with fewer."""
     rows = []
     for city, roads in _cities().items():
@@ -68,15 +68,15 @@ def measure(drives: int = 200) -> list[Measurement]:
         rows.append(Measurement(city, "queuecast", *_ours(test, _URBAN)))
         network = _fastmm_network(roads)  # the peer points into it without keeping it alive
         peer = _fastmm(network)
-        for spacings_m in ((0,), (15, 30, 60)):
-            settings = product(spacings_m, (4, 8, 16), (25, 50), (6, 20, 50), (20, 60))
+        for spacings_m in ((0,), (30, 60, 120, 200)):
+            settings = product(spacings_m, (8, 16), (25, 50), (6, 20, 50, 100), (20, 60))
             best = min(settings, key=lambda setting: _theirs(tuning, peer, setting, 1)[1])
             name = "fastmm (fixes {} m apart, {} candidates, radius {} m, error {} m, reverse {} m)".format(*best)
             rows.append(Measurement(city, name, *_theirs(test, peer, best, _REPEATS)))
     return rows
 
 
-def measure_profiles(drives: int = 200) -> list[Measurement]:
+def measure_profiles(drives: int = 1000) -> list[Measurement]:
     """Ours under each profile, and under `urban` with fewer fixes."""
     profiles = {name: GnssSettings(profile=name).receiver for name in ("perfect", "open_sky", "urban", "canyon")}
     profiles |= {f"urban, every {gap_s} s": GnssSettings(interval_s=gap_s).receiver for gap_s in (5, 30)}
@@ -117,7 +117,7 @@ def _fastmm(network: Any) -> Any:
     import fastmm
 
     with TemporaryDirectory() as tables:
-        return fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 600.0, cache_dir=Path(tables))
+        return fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1000.0, cache_dir=Path(tables))
 
 
 def _theirs(drives: _Drives, peer: Any, setting: tuple[int, ...], repeats: int) -> tuple[float, float]:
@@ -134,7 +134,7 @@ def _thinned(fixes: Fixes, spacing_m: float) -> list[tuple[float, float]]:
     for x, y in points[1:]:
         if (x - kept[-1][0]) ** 2 + (y - kept[-1][1]) ** 2 >= spacing_m**2:
             kept.append((x, y))
-    return kept
+    return kept if kept[-1] == points[-1] else [*kept, points[-1]]
 
 
 def _edges(result: Any) -> Edges:
