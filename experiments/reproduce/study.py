@@ -9,6 +9,7 @@ from scenarios.errors import InputError
 
 if TYPE_CHECKING:
     from experiments.workers import Workers
+    from scenarios.area import Box
     from scenarios.city import City
 
 Value = float | str | None
@@ -31,12 +32,14 @@ class Inputs:
             raise InputError(f"There is no {self.data}. --data must be {wanted}.")
         return self.data
 
-    def city(self, place: str) -> "City":
-        """The map in `--osm`, or else the download of this place."""
+    def city(self, area: "str | Box") -> "City":
+        """The map in `--osm`, or else the download of this place or box."""
         from scenarios.city import build_city
         from scenarios.settings import MapSettings
 
-        return build_city(MapSettings(osm=self.osm) if self.osm else MapSettings(place=place))
+        if self.osm:
+            return build_city(MapSettings(osm=self.osm))
+        return build_city(MapSettings(place=area) if isinstance(area, str) else MapSettings(box=area))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,9 +12,11 @@ from experiments.reproduce.study import Inputs, Row, Table
 from experiments.reproduce.thesis.journeys import FRAGMENT_FIXES, Funnel, funnel
 from experiments.reproduce.thesis.protocol import OUTCOMES, RULES
 from experiments.reproduce.thesis.trials import MODELS, SHARES, Result, Training, Trial, forest_trial, run_trial
+from scenarios.area import Box
 from scenarios.errors import InputError
 from scenarios.records import Floats
 
+_BEIJING = Box(116.08, 39.68, 116.77, 40.18)
 _SPLITS = 100
 _LEAST_JOURNEYS = 20
 _FILTERS = ("stated rules", f"{FRAGMENT_FIXES} fixes or more")
@@ -32,7 +34,7 @@ Results = dict[str, list[Result]]
 
 
 def run(inputs: Inputs) -> list[Table]:
-    data, city = inputs.data_path("GeoLife's Data folder"), inputs.city("Beijing, China")
+    data, city = inputs.data_path("GeoLife's Data folder"), inputs.city(_BEIJING)
     matched = real_trips(data, city, "thesis", inputs.workers)
     trips = [trip for driver in matched.drivers for trip in matched.load(driver)]
     stated, kept = funnel(trips, least_fixes=0), funnel(trips)
