@@ -10,10 +10,11 @@ from experiments.output.results import read_results
 from experiments.scoring.judging import Bench, Source, Verdict, judge, prepare_bench
 from experiments.scoring.rules import Grid
 from experiments.scoring.yardsticks import Oracle, Radius
-from experiments.stages.forecasting import PredictorError, forecast, own_traceback
+from experiments.stages.forecasting import PredictorError, forecast
 from experiments.study import Study
 from experiments.workers import Workers
 from predictors.registry import DEFAULT, Spec, SpecError
+from predictors.running import own_traceback
 from predictors.warning import Rule
 from scenarios.errors import InputError
 from scenarios.settings import WarningSettings

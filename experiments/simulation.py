@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from experiments.evaluation import Timings, enter_predictors, evaluate
 from experiments.output.folder import check_folder, replacing
@@ -10,20 +11,26 @@ from experiments.output.results import Results
 from experiments.output.simulated import account_for_trips, jam_table, write_sumo_folder
 from experiments.request import Request
 from experiments.scoring.ground import lay_ground
-from experiments.stages.driving import drive_days
+from experiments.stages.driving import DrivenRun, drive_days
 from experiments.stages.observing import observe, time_zone
-from experiments.stages.planning import plan_trips
+from experiments.stages.planning import Plans, plan_trips
 from experiments.stages.queues import simulated_jams
+from experiments.study import Study
 from experiments.workers import Workers
-from scenarios.city import build_city
+from scenarios.city import City, build_city
+from scenarios.settings import Scenario
 
 
-def simulate(request: Request, workers: Workers, out: Path | None, *, gui: bool = False) -> Results:
-    scenario, timings = request.load(), Timings()
-    if out is not None:
-        check_folder(out)
-    entrants, failures = enter_predictors(request.predictors, scenario.warning)
+class Simulated(NamedTuple):
+    """Handles on the stages that come before any predictor."""
 
+    city: City
+    plans: Plans
+    runs: list[DrivenRun]
+    study: Study
+
+
+def simulate_trips(scenario: Scenario, workers: Workers, timings: Timings, *, gui: bool = False) -> Simulated:
     with timings.stage("map"):
         city = build_city(scenario.map)
     with timings.stage("planning"):
@@ -32,6 +39,16 @@ def simulate(request: Request, workers: Workers, out: Path | None, *, gui: bool 
         runs = drive_days(city, scenario, plans, workers, gui=gui)
     with timings.stage("matching"):
         study = observe(city, scenario, runs, workers)
+    return Simulated(city, plans, runs, study)
+
+
+def simulate(request: Request, workers: Workers, out: Path | None, *, gui: bool = False) -> Results:
+    scenario, timings = request.load(), Timings()
+    if out is not None:
+        check_folder(out)
+    entrants, failures = enter_predictors(request.predictors, scenario.warning)
+
+    city, _, runs, study = simulate_trips(scenario, workers, timings, gui=gui)
     with timings.stage("scoring"):
         ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)

@@ -17,6 +17,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from scenarios.cache import cached_folder
+from scenarios.errors import CrashError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,7 +32,7 @@ _ONE_THREAD = {
 }
 
 
-class WorkerLostError(RuntimeError):
+class WorkerLostError(CrashError):
     """A worker process ended without an answer."""
 
 

@@ -17,6 +17,14 @@ class BadForecastError(ValueError):
     """A forecast that breaks the contract."""
 
 
+class BadWeightsError(BadForecastError):
+    """Its weights or chances are no probabilities."""
+
+
+class BadPathError(BadForecastError):
+    """One of its paths does not lead on from the current edge."""
+
+
 @dataclass(frozen=True, slots=True)
 class ForecastLog:
     """Call `c` gave the paths `path_start[c]:path_start[c + 1]`, and path `p` is `edges[edge_start[p]:...]`."""
@@ -51,16 +59,16 @@ class LogWriter:
             raise BadForecastError(f"forecast() must return a Forecast, not {type(forecast).__name__}")
         weights = np.array(forecast.weights, float)
         if weights.shape != (len(forecast.paths),):
-            raise BadForecastError(f"{len(forecast.paths)} paths came with weights of shape {weights.shape}")
+            raise BadWeightsError(f"{len(forecast.paths)} paths came with weights of shape {weights.shape}")
         if len(weights) > MAX_PATHS:
             raise BadForecastError(f"{len(weights):,} paths in one forecast; the limit is {MAX_PATHS:,}")
         if len(weights):
             lengths = list(map(len, forecast.paths))
             if 0 in lengths:
-                raise BadForecastError("a path is empty; each must start with now.edge")
+                raise BadPathError("a path is empty; each must start with now.edge")
             edges = np.concatenate(forecast.paths)
             if edges.dtype.kind not in "iu" or edges.ndim != 1:
-                raise BadForecastError(f"paths must be lists of edge numbers, not of {edges.dtype}")
+                raise BadPathError(f"paths must be lists of edge numbers, not of {edges.dtype}")
             self._weights.append(weights)
             self._lengths += lengths
             self._edges.append(edges)
@@ -71,7 +79,7 @@ class LogWriter:
         time_s, edge, counts = np.reshape(self._calls, (-1, 3)).T
         edges = np.concatenate(self._edges)
         if len(edges) and not 0 <= edges.min() <= edges.max() < len(self._roads):
-            raise BadForecastError(f"a path holds an edge outside 0 to {len(self._roads) - 1}")
+            raise BadPathError(f"a path holds an edge outside 0 to {len(self._roads) - 1}")
         log = ForecastLog(
             time_s.copy(),
             edge.astype(np.int32),
@@ -90,9 +98,9 @@ def _likeliest(forecast: Forecast) -> tuple[float, float, float]:
         return _NO_DESTINATION
     chances, xy_m = np.asarray(forecast.destinations.chances, float), np.asarray(forecast.destinations.xy_m)
     if xy_m.shape != (len(chances), 2):
-        raise BadForecastError(f"{len(chances)} destination chances came with positions of shape {xy_m.shape}")
+        raise BadWeightsError(f"{len(chances)} destination chances came with positions of shape {xy_m.shape}")
     if not (chances.min() >= 0 and chances.sum() <= 1 + _ROUNDING):
-        raise BadForecastError(f"destination chances must be 0 or more and sum to at most 1, not {chances}")
+        raise BadWeightsError(f"destination chances must be 0 or more and sum to at most 1, not {chances}")
     best = chances.argmax()
     return xy_m[best, 0], xy_m[best, 1], chances[best]
 
@@ -100,16 +108,16 @@ def _likeliest(forecast: Forecast) -> tuple[float, float, float]:
 def _check_paths(roads: RoadGraph, log: ForecastLog) -> None:
     call = np.repeat(np.arange(len(log.time_s)), np.diff(log.path_start))
     if not (log.weights >= 0).all():
-        raise BadForecastError(f"a weight is {log.weights[~(log.weights >= 0)][0]}; weights must be 0 or more")
+        raise BadWeightsError(f"a weight is {log.weights[~(log.weights >= 0)][0]}; weights must be 0 or more")
     if (total := np.bincount(call, log.weights).max(initial=0)) > 1 + _ROUNDING:
-        raise BadForecastError(f"the weights of one forecast sum to {total:.6g}; they must sum to at most 1")
+        raise BadWeightsError(f"the weights of one forecast sum to {total:.6g}; they must sum to at most 1")
     first = log.edges[log.edge_start[:-1]]
     for path in np.flatnonzero(first != log.edge[call])[:1]:
-        raise BadForecastError(f"a path starts at edge {first[path]}, not at now.edge ({log.edge[call[path]]})")
+        raise BadPathError(f"a path starts at edge {first[path]}, not at now.edge ({log.edge[call[path]]})")
     broken = roads.turns_along(log.edges) < 0
     broken[log.edge_start[1:-1] - 1] = False
     for row in np.flatnonzero(broken)[:1]:
-        raise BadForecastError(
+        raise BadPathError(
             f"a path jumps from edge {log.edges[row]} to {log.edges[row + 1]}, which is not among its "
             "roads.next_edges(). Past trips can have gaps: see roads.turns_along()"
         )

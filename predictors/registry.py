@@ -30,7 +30,10 @@ BUILT_IN = {
     "coordinate_bilstm": "coordinate_bilstm:CoordinateBilstm",
     "main_road": "main_road:MainRoad",
 }
-NEED_NO_FORECAST = ("radius", "oracle")
+NEED_NO_FORECAST = {
+    "radius": "Any reported queue within a straight-line distance.\nsettings: radius_m=None",
+    "oracle": "The true route and position.\nsettings: none",
+}
 """Yardsticks that the testbed works out itself."""
 DEFAULT = ("markov", "hmm", "aco", "rf_blstm", "radius", "main_road", "oracle")
 

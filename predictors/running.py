@@ -2,7 +2,9 @@
 
 import io
 import pickle
+import traceback
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -10,6 +12,12 @@ from predictors.contract import Past, Predictor, Progress
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import Match, progress_calls
 from scenarios.records import Trip
+
+_TESTBED = (
+    *(str(Path(__file__).with_name(name)) for name in ("checking", "forecast_log.py", "registry.py", "running.py")),
+    str(Path(__file__).parent.with_name("experiments")),
+    "<frozen",
+)
 
 
 @dataclass
@@ -77,3 +85,11 @@ class TripPredictor:
         forecast = predictor.forecast(model, self._state[0], now)
         self._driver.costs.update_s.append(perf_counter() - began)
         log.add(time_s, edge, forecast)
+
+
+def own_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is the predictor's, not the testbed's."""
+    report = traceback.TracebackException.from_exception(error)
+    while report.stack and report.stack[0].filename.startswith(_TESTBED):
+        del report.stack[0]
+    return "".join(report.format()).rstrip()

@@ -1,7 +1,10 @@
 """Where on Earth a scenario lies, and what follows from that."""
 
+import math
 from importlib.resources import files
 from typing import Literal, NamedTuple
+
+MAX_AREA_KM2 = 10_000
 
 DrivingSide = Literal["left", "right"]
 
@@ -20,6 +23,10 @@ class Box(NamedTuple):
     south: float
     east: float
     north: float
+
+    @property
+    def area_km2(self) -> float:
+        return (self.east - self.west) * (self.north - self.south) * 111**2 * math.cos(math.radians(self.south))
 
     def holds(self, lon: float, lat: float) -> bool:
         return self.west <= lon <= self.east and self.south <= lat <= self.north

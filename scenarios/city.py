@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from scenarios import cache
-from scenarios.area import Box, DrivingSide, driving_side_at, time_zone_at
+from scenarios.area import MAX_AREA_KM2, Box, DrivingSide, driving_side_at, time_zone_at
 from scenarios.errors import InputError
 from scenarios.places import Sites, place_chances
 from scenarios.records import Floats
@@ -133,7 +133,13 @@ def _from_osm(
     if not streets.ways:
         where = f" inside the box {list(box)} (west, south, east, north)" if box else ""
         raise InputError(f"{source} has no roads open to cars{where}. Give a map that covers the area.")
-    lon, lat = np.mean([node[:2] for node in streets.nodes.values()], axis=0)
+    lonlat = np.array([node[:2] for node in streets.nodes.values()])
+    # Percentiles, since an extract often keeps a few long roads that run far outside it.
+    if (area_km2 := Box(*np.percentile(lonlat, [1, 99], axis=0).ravel()).area_km2) > MAX_AREA_KM2:
+        raise InputError(
+            f"{source} covers {area_km2:,.0f} km², and the limit is {MAX_AREA_KM2:,}. Set map.box to a part."
+        )
+    lon, lat = lonlat.mean(axis=0)
     write_network(streets, (lon, lat), side or driving_side_at(lon, lat), network)
     roads = read_network(network)
     ways = [key for key, way in elements.ways.items() if "highway" in way.tags]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scenarios.errors import InputError
+from scenarios.errors import CrashError, InputError
 
 
 def command_line() -> typer.Typer:
@@ -18,6 +18,6 @@ def run(app: typer.Typer) -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         app()
-    except InputError as error:
+    except (InputError, CrashError) as error:
         typer.echo(f"error: {error}", err=True)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

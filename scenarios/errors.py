@@ -8,6 +8,10 @@ class InputError(Exception):
     """A mistake that the user can mend. The message names the cause and the mend."""
 
 
+class CrashError(RuntimeError):
+    """SUMO or a worker process stopped. Finished stages are kept, so the same command resumes."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing if none is near."""
     by_folded = {name.casefold(): name for name in known}

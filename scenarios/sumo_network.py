@@ -9,7 +9,7 @@ from xml.etree import ElementTree as ET
 import numpy as np
 
 from scenarios.errors import InputError
-from scenarios.osm.extract import PIECE_STRIDE
+from scenarios.osm.elements import PIECE_STRIDE
 from scenarios.osm.road_types import ROAD_TYPES
 from scenarios.records import Floats
 from scenarios.roads import Projection, RoadClass, RoadGraph

@@ -7,7 +7,8 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
 
-from scenarios.errors import InputError
+from scenarios.errors import CrashError, InputError
+from scenarios.jam_sites import BRAKING_MPS2
 from scenarios.sumo_programs import sumo_program
 
 log = logging.getLogger(__name__)
@@ -15,7 +16,6 @@ log = logging.getLogger(__name__)
 CAR_LENGTH_M = 5.0
 CAR_SPACING_M = 7.5
 HEADWAY_S = 1.2
-BRAKING_MPS2 = 4.5
 
 # No dawdling and no drawn speeds: one car more or less then changes only the cars that it meets.
 CAR_TYPE = {
@@ -27,10 +27,6 @@ CAR_TYPE = {
     "sigma": 0,
     "speedDev": 0,
 }
-
-
-class SumoError(RuntimeError):
-    """SUMO stopped or refused a command."""
 
 
 class Sumo:
@@ -91,8 +87,8 @@ def start_sumo(options: Sequence[str], backend: str, *, gui: bool = False) -> It
         raise InputError(f"SUMO did not start ({error}). Its own message, if any, is above.") from None
     try:
         yield kind(api)
-    except (api.TraCIException, api.FatalTraCIError) as error:
-        raise SumoError(f"SUMO stopped: {error}") from None
+    except (api.TraCIException, api.FatalTraCIError, ConnectionError) as error:
+        raise CrashError(f"SUMO stopped: {error} Finished runs are kept, so the same command resumes.") from None
     finally:
         with suppress(api.FatalTraCIError, OSError):
             api.close()

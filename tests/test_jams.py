@@ -1,3 +1,7 @@
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -14,8 +18,9 @@ from tests.small_maps import edges_named, highway
 LIMIT_MPS = 15.0
 
 
-def jam_run(folder, kind, severity, *, lanes=1, every_s=4, end_s=1000, side=False, drivers=(), **settings):
+def jam_run(folder, kind, severity, *, lanes=1, every_s=4, end_s=1000, side=False, drivers=(), gui=False, **settings):
     """A steady stream meets a jam 400 m into Near from second 400 on."""
+    folder.mkdir(exist_ok=True)
     city = highway(folder, lanes)
     far, near, beyond, side_road = edges_named(city.roads, "Far", "Near", "Beyond", "Side")
     route = np.array([far, near, beyond])
@@ -26,7 +31,7 @@ def jam_run(folder, kind, severity, *, lanes=1, every_s=4, end_s=1000, side=Fals
         streams.append(Stream([(at_s, Car(f"side{at_s}", joining)) for at_s in range(0, end_s, 20)], end_s))
     trips = [PlannedTrip(f"d{at_s}", f"d{at_s}-0-0", 0, at_s, route, 20.0, 100.0, 1.0) for at_s in drivers]
     plan = RunPlan("run", trips, [Jam("j", kind, int(near), 400.0, 400, end_s, severity)], streams)
-    return city.roads, drive(city, Scenario(**settings), plan, folder)
+    return city.roads, drive(city, Scenario(**settings), plan, folder, gui=gui)
 
 
 @pytest.mark.parametrize(("kind", "severity"), [("full_closure", 1.0), ("slowdown", 0.85), ("slowdown", 0.75)])
@@ -112,3 +117,26 @@ def test_the_feed_tells_of_the_queue_periodically_and_late(tmp_path):
         assert message.queue.tail_m.tolist() == record.tail_m[record.second == message.received_s - 25].tolist()
     assert len(record.messages[3].queue.edges) > 0
     assert len(record.messages[-1].queue.edges) == 0
+
+
+def test_without_libsumo_the_socket_takes_over_and_drives_the_same(tmp_path, monkeypatch, caplog):
+    _, in_process = jam_run(tmp_path / "a", "lane_closure", 0.85, lanes=2, end_s=600, drivers=[300])
+    monkeypatch.setitem(sys.modules, "libsumo", None)
+    _, over_socket = jam_run(tmp_path / "b", "lane_closure", 0.85, lanes=2, end_s=600, drivers=[300])
+
+    assert "runs over a socket" in caplog.text
+    assert over_socket.jams[0].reach_m.tolist() == in_process.jams[0].reach_m.tolist()
+    assert over_socket.trips[0].track.xy_m.tolist() == in_process.trips[0].track.xy_m.tolist()
+
+
+@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb for a screen")
+def test_sumo_gui_drives_the_same(tmp_path, monkeypatch):
+    _, unseen = jam_run(tmp_path / "a", "full_closure", 1.0, end_s=480)
+    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{screen.stdout.readline().strip()}")
+            _, shown = jam_run(tmp_path / "b", "full_closure", 1.0, end_s=480, gui=True)
+        finally:
+            screen.terminate()
+
+    assert shown.jams[0].reach_m.tolist() == unseen.jams[0].reach_m.tolist()

@@ -66,9 +66,11 @@ class Quality:
         track, marks_m = piece.track, np.append(SHARES * piece.driven_m[-1], DISTANCES_M)
         reached = np.flatnonzero(marks_m < piece.driven_m[-1])
         second = np.searchsorted(piece.driven_m, marks_m[reached])
-        calls = np.searchsorted(log.time_s, track.time_s[second], side="right") - 1
         self.marks[reached, 0] += 1
-        reached, second, calls = reached[calls >= 0], second[calls >= 0], calls[calls >= 0]
+        if not len(log.time_s):
+            return
+        # The first forecast stands for the start, since the matcher takes some seconds to find the car.
+        calls = np.maximum(np.searchsorted(log.time_s, track.time_s[second], side="right") - 1, 0)
         self.marks[reached, 1] += np.hypot(*(log.destination[calls, :2] - track.xy_m[-1]).T) <= SAME_PLACE_M
         for mark, call, step in zip(reached, calls, track.step[second], strict=True):
             self.marks[mark, 2] += _overlap(roads, log, call, track.route[step:])

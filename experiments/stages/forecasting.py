@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +16,7 @@ from experiments.workers import WorkerLostError, Workers
 from predictors.contract import Past
 from predictors.forecast_log import ForecastLog
 from predictors.registry import BUILT_IN, Spec
-from predictors.running import DriverPredictor
+from predictors.running import DriverPredictor, own_traceback
 from scenarios import cache
 from scenarios.records import Floats, Trip
 from scenarios.seeds import stream_seed
@@ -148,16 +147,3 @@ def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> 
         logs, fleet_fit_s, costs.fit_s, costs.learn_s, np.array(costs.update_s), predictor.model_bytes()
     )
     cache.write_record(folder, record)
-
-
-def own_traceback(error: BaseException) -> str:
-    """The traceback from the first frame that is not the testbed's."""
-    report = traceback.TracebackException.from_exception(error)
-    testbed = (
-        *(f"{_OWN_PACKAGES[1]}/{name}.py" for name in ("forecast_log", "registry", "running")),
-        _OWN_PACKAGES[0],
-        "<frozen",
-    )
-    while report.stack and report.stack[0].filename.startswith(testbed):
-        del report.stack[0]
-    return "".join(report.format()).rstrip()

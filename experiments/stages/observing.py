@@ -14,6 +14,7 @@ from experiments.workers import Workers
 from predictors.matching import Matcher, matched_trip
 from scenarios import cache
 from scenarios.city import City
+from scenarios.errors import InputError
 from scenarios.seeds import stream
 from scenarios.settings import Scenario
 from sim.gnss import Receiver
@@ -29,6 +30,8 @@ def observe(city: City, scenario: Scenario, runs: list[DrivenRun], workers: Work
     key = cache.digest([run.folder.name for run in runs], scenario.gnss.receiver, zone, cache.code_digest(__name__))
     names = sorted({driver for run in runs for driver in run.summary.drivers})
     tested = sorted({driver for run in runs if run.days.is_test for driver in run.summary.drivers})
+    if not names:
+        raise InputError("No trip was driven. Raise drivers.count, the days, or drivers.recorded_share.")
     test_from_s = day_begins_s(scenario, zone, scenario.days.history)
     drivers = {name: Driver(name, cache.entry("observed", f"{key}-{name}"), test_from_s, test_from_s) for name in names}
     tasks = {driver.folder: name for name, driver in drivers.items()}

@@ -8,6 +8,7 @@ from agents.plans import PlannedTrip
 from experiments.workers import Workers
 from scenarios import cache
 from scenarios.city import City
+from scenarios.jam_sites import placed_sites
 from scenarios.settings import Scenario
 
 _DRIVERS_PER_TASK = 10
@@ -24,6 +25,7 @@ class Plans:
 
 
 def plan_trips(city: City, scenario: Scenario, workers: Workers) -> Plans:
+    placed_sites(city.roads, scenario.jams)  # a misplaced jam is refused before any long work
     days = scenario.days.model_dump(exclude={"per_run"})
     key = city.key, scenario.drivers.model_dump(exclude={"count"}), days, scenario.seed, cache.code_digest(__name__)
     numbers = range(scenario.drivers.count)

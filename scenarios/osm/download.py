@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from scenarios.area import Box
+from scenarios.area import MAX_AREA_KM2, Box
 from scenarios.cache import cached_folder, digest, entry
 from scenarios.errors import InputError
 from scenarios.osm.elements import Elements, Node, Relation, Way
@@ -30,6 +30,10 @@ def _fetch(area: Box | str) -> Elements:
     elements = Elements()
     with _explained_failure(area):
         outline = shapely.box(*area) if isinstance(area, Box) else osmnx.geocode_to_gdf(area).union_all()
+        if (area_km2 := Box(*outline.bounds).area_km2) > MAX_AREA_KM2:
+            raise InputError(
+                f"{area} covers {area_km2:,.0f} km², and the limit is {MAX_AREA_KM2:,}. Give a box instead."
+            )
         for polygon in _make_overpass_polygon_coord_strs(outline):
             reply = _overpass_request(data={"data": _query(polygon, int(osmnx.settings.requests_timeout))})  # type: ignore[arg-type]
             if "error" in reply.get("remark", ""):

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 Tags = dict[str, str]
 
+PIECE_STRIDE = 10**12
+"""When a way comes in several pieces, each adds this to the id of the one before."""
+
 
 class Node(NamedTuple):
     """A point."""
@@ -36,6 +39,12 @@ class Elements:
     nodes: dict[int, Node] = field(default_factory=dict)
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
+
+    def add_piece(self, key: int, way: Way) -> None:
+        """Add a part of the way with this id."""
+        while key in self.ways:
+            key += PIECE_STRIDE
+        self.ways[key] = way
 
     def write(self, path: Path) -> None:
         """The ending of the file's name chooses its format."""

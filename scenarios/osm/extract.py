@@ -8,11 +8,13 @@ import osmium
 from scenarios.area import Box
 from scenarios.errors import InputError
 from scenarios.osm.elements import Elements, Node, Relation, Tags, Way
+from scenarios.osm.graphml import read_graphml
 from scenarios.osm.road_types import ROAD_TYPES
 from scenarios.osm.site_tags import SITE_KEYS
 
-PIECE_STRIDE = 10**12
-"""A way that leaves the area and returns is cut, and each later piece adds this to the way's id."""
+MAX_XML_BYTES = 2_000_000_000
+MAX_PACKED_BYTES = 200_000_000
+
 
 _ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")
 _ROAD_KEYS = (
@@ -23,6 +25,11 @@ _ROAD_KEYS = (
 
 def read_osm(path: Path, box: Box | None) -> Elements:
     """The roads, turn restrictions and sites of a file, without the nodes that lie outside the box."""
+    limit = MAX_XML_BYTES if path.suffix in (".osm", ".graphml") else MAX_PACKED_BYTES
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is over the limit of {limit / 1e6:,.0f} MB. Cut out your area with `osmium extract`.")
+    if path.suffix == ".graphml":
+        return read_graphml(path, box)
     try:
         elements = _read_ways_and_relations(path)
         _read_nodes(path, box, elements)
@@ -34,7 +41,7 @@ def read_osm(path: Path, box: Box | None) -> Elements:
             ) from error
         raise InputError(
             f"{path} is not a whole OSM file ({error}). If it was cut short, download it again; "
-            "its name must end in .osm, .osm.gz, .osm.bz2 or .osm.pbf."
+            "its name must end in .osm, .osm.gz, .osm.bz2, .osm.pbf or .graphml."
         ) from error
     return elements
 
@@ -68,8 +75,8 @@ def car_roads(elements: Elements) -> Elements:
         if _carries_cars(way.tags):
             tags = {name: way.tags[name] for name in _ROAD_KEYS if name in way.tags}
             runs = [list(run) for known, run in groupby(way.nodes, elements.nodes.__contains__) if known]
-            for piece, nodes in enumerate(run for run in runs if len(set(run)) > 1):
-                roads.ways[key + piece * PIECE_STRIDE] = Way(nodes, tags)
+            for nodes in (run for run in runs if len(set(run)) > 1):
+                roads.add_piece(key, Way(nodes, tags))
     for key in {node for way in roads.ways.values() for node in way.nodes}:
         node = elements.nodes[key]
         signal = node.tags.get("highway") == "traffic_signals"

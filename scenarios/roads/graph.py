@@ -1,9 +1,10 @@
 """The road graph: directed edges, their shapes, and the turns allowed between them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numba import njit
@@ -14,6 +15,8 @@ from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 if TYPE_CHECKING:
     from pyproj import Proj
     from scipy.spatial import KDTree
+
+Value = TypeVar("Value")
 
 U_TURN_DEG = 150.0
 STRAIGHT_DEG = 35.0
@@ -57,6 +60,24 @@ class Projection:
         return Proj(self.definition)
 
 
+def _freeze(*values: object) -> None:
+    for value in values:
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+
+
+def _derived(work_out: "Callable[[RoadGraph], Value]") -> "cached_property[Value]":
+    """Worked out once, and read-only, since all predictors in a process share the graph."""
+
+    @wraps(work_out)
+    def frozen(roads: "RoadGraph") -> Value:
+        value = work_out(roads)
+        _freeze(*(value if isinstance(value, tuple) else (value,)))
+        return value
+
+    return cached_property(frozen)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class RoadGraph:
     """Every road open to cars. An edge is one direction of a road between two junctions.
@@ -90,9 +111,7 @@ class RoadGraph:
     """Positive to the left."""
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
+        _freeze(*vars(self).values())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RoadGraph, tuple(getattr(self, field.name) for field in fields(self))
@@ -141,7 +160,7 @@ class RoadGraph:
         distance_m, nearest = tree.query(xy_m)
         return edges[nearest], offset_m[nearest], distance_m
 
-    @cached_property
+    @_derived
     def samples(self) -> tuple[Edges, Floats, "KDTree"]:
         """Points at most 20 m apart along all edges: their edges, offsets and positions."""
         from scipy.spatial import KDTree
@@ -152,36 +171,36 @@ class RoadGraph:
         offset_m = (rank + 0.5) * (self.length_m / counts)[edges]
         return edges, offset_m, KDTree(self.position(edges, offset_m))
 
-    @cached_property
+    @_derived
     def end_xy_m(self) -> Floats:
         return self.shape_xy_m[self.shape_start[1:] - 1]
 
-    @cached_property
+    @_derived
     def turn_from(self) -> Edges:
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.turn_start))
 
-    @cached_property
+    @_derived
     def incoming(self) -> tuple[Ints, Ints]:
         """The turns sorted by the edge that they enter, as (start of each edge's rows, turns)."""
         turns = np.argsort(self.turn_edge, kind="stable")
         return np.searchsorted(self.turn_edge[turns], np.arange(len(self) + 1)), turns
 
-    @cached_property
+    @_derived
     def turn_is_u(self) -> Bools:
         return np.abs(self.turn_angle_deg) > U_TURN_DEG
 
-    @cached_property
+    @_derived
     def turn_delay_s(self) -> Floats:
         """What a turn costs in routing. A U-turn costs enough to be a last resort."""
         turning = np.abs(self.turn_angle_deg) > STRAIGHT_DEG
         return np.where(self.turn_is_u, _U_TURN_DELAY_S, turning * _TURN_DELAY_S)
 
-    @cached_property
+    @_derived
     def travel_s(self) -> Floats:
         """Time to drive each edge at its limit, with the mean wait at a signal."""
         return self.length_m / self.speed_mps + self.ends_at_signal * SIGNAL_DELAY_S
 
-    @cached_property
+    @_derived
     def opposite(self) -> Edges:
         """The same road in the other direction, or `NO_EDGE` on a one-way road."""
         ends = list(zip(self.from_junction.tolist(), self.to_junction.tolist(), strict=True))
@@ -197,7 +216,7 @@ class RoadGraph:
 
         return np.array([twin(edge) for edge in range(len(self))], np.int32)
 
-    @cached_property
+    @_derived
     def in_core(self) -> Bools:
         """The largest set of edges that cars can all reach from one another. Places lie on these."""
         from scipy.sparse import csr_array
@@ -207,23 +226,23 @@ class RoadGraph:
         _, part = connected_components(csr_array(links, shape=(len(self), len(self))), connection="strong")
         return np.asarray(part == np.bincount(part).argmax())
 
-    @cached_property
+    @_derived
     def edge_of(self) -> dict[str, int]:
         """Edges by their SUMO id."""
         return {name: edge for edge, name in enumerate(self.sumo_id.tolist())}
 
-    @cached_property
+    @_derived
     def _turn_keys(self) -> Ints:
         # Sorted, since each edge lists its turns by the edge entered. The last key matches nothing.
         return np.append(self.turn_from.astype(np.int64) * len(self) + self.turn_edge, -1)
 
-    @cached_property
+    @_derived
     def _laid_out_m(self) -> Floats:
         # All shapes end to end, a metre apart, so that one interpolation serves any edges.
         first_m = np.cumsum(self.length_m + 1) - (self.length_m + 1)
         return np.repeat(first_m, np.diff(self.shape_start)) + self.shape_offset_m
 
-    @cached_property
+    @_derived
     def _shape_axes(self) -> Floats:
         return np.ascontiguousarray(self.shape_xy_m.T)
 

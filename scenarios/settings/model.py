@@ -1,6 +1,5 @@
 """Every key of a scenario, with its default and its limits."""
 
-import math
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,10 +7,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from scenarios.area import Box, DrivingSide
+from scenarios.area import MAX_AREA_KM2, Box, DrivingSide
 from scenarios.errors import suggestion
 
-MAX_AREA_KM2 = 10_000
 MAX_DRIVER_DAYS = 2_000_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -43,9 +41,8 @@ class MapSettings(Section):
             raise ValueError("must be degrees in the order west, south, east, north: longitude comes first")
         if box.west >= box.east or box.south >= box.north:
             raise ValueError("is empty: in west, south, east, north, west must be below east and south below north")
-        area_km2 = (box.east - box.west) * (box.north - box.south) * 111**2 * math.cos(math.radians(box.south))
-        if area_km2 > MAX_AREA_KM2:
-            raise ValueError(f"covers {area_km2:,.0f} km², and the limit is {MAX_AREA_KM2:,}: give a smaller one")
+        if box.area_km2 > MAX_AREA_KM2:
+            raise ValueError(f"covers {box.area_km2:,.0f} km², and the limit is {MAX_AREA_KM2:,}: give a smaller one")
         return box
 
     @field_validator("time_zone")
@@ -134,6 +131,14 @@ class PlacedJam(JamPlace):
     start: time = time(8)
     duration_s: float = Field(default=1200, ge=60, le=6 * 3600)
     severity: float | None = Field(default=None, gt=0, le=1)
+
+    @property
+    def start_s(self) -> int:
+        return self.start.hour * 3600 + self.start.minute * 60 + self.start.second
+
+    @property
+    def end_s(self) -> int:
+        return self.start_s + round(self.duration_s)
 
     @model_validator(mode="after")
     def _severity_fits_kind(self) -> Self:

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from sim.jams.jam import Jam, run_in_m
+from scenarios.jam_sites import run_in_m
+from sim.jams.jam import Jam
 from sim.road import Road
 
 ZONE_M = 12.0

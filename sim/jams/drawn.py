@@ -3,10 +3,11 @@
 import numpy as np
 
 from scenarios.errors import InputError
+from scenarios.jam_sites import RUN_OUT_M, can_hold_jam
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph
 from scenarios.settings import JamSettings
-from sim.jams.jam import RUN_OUT_M, Jam, can_hold_jam
+from sim.jams.jam import Jam
 from sim.volumes import Volumes
 
 _APART_M = 1000.0

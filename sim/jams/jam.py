@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass
 
-from scenarios.records import Bools, Floats
 from scenarios.roads import RoadGraph
 from scenarios.settings import JamKind
-from sim.sumo import BRAKING_MPS2, CAR_SPACING_M, HEADWAY_S
-
-RUN_OUT_M = 15.0
-"""Room after a jam for cars to get back into the lane of their turn."""
-_FASTEST_SPEED_FACTOR = 1.25
+from sim.sumo import CAR_SPACING_M, HEADWAY_S
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +37,3 @@ class Jam:
 
 def lane_capacity_per_s(speed_mps: float) -> float:
     return speed_mps / (CAR_SPACING_M + speed_mps * HEADWAY_S)
-
-
-def run_in_m(roads: RoadGraph) -> Floats:
-    """How far into each edge a jam must lie for every car to stop before it."""
-    speed_mps = roads.speed_mps * _FASTEST_SPEED_FACTOR
-    return speed_mps + speed_mps**2 / (2 * BRAKING_MPS2)
-
-
-def can_hold_jam(roads: RoadGraph) -> Bools:
-    return roads.in_core & (roads.lane_length_m >= run_in_m(roads) + RUN_OUT_M)

@@ -1,60 +1,14 @@
 """The jams that a scenario places itself."""
 
-import numpy as np
-
-from scenarios.errors import InputError
-from scenarios.roads import RoadGraph, routes_from
-from scenarios.settings import JamSettings, PlacedJam
-from scenarios.spots import find_spot, road_name
-from sim.jams.jam import RUN_OUT_M, Jam, can_hold_jam, run_in_m
-
-_CUT_OFF_SHARE = 0.1
+from scenarios.jam_sites import placed_sites
+from scenarios.roads import RoadGraph
+from scenarios.settings import JamSettings
+from sim.jams.jam import Jam
 
 
 def placed_jams(roads: RoadGraph, settings: JamSettings, run: str) -> list[Jam]:
-    jams: list[Jam] = []
-    for number, placed in enumerate(settings.placed):
-        try:
-            edge, lane_m = _locate(roads, placed)
-        except InputError as error:
-            raise InputError(f"jams.placed[{number}]: {error}") from None
-        start_s = placed.start.hour * 3600 + placed.start.minute * 60 + placed.start.second
-        severity = 1.0 if placed.kind == "full_closure" else placed.severity or settings.severity
-        jam = Jam(
-            f"{run}-j{number:02d}", placed.kind, edge, lane_m, start_s, start_s + round(placed.duration_s), severity
-        )
-        if any(other.edge == edge and other.start_s < jam.end_s and jam.start_s < other.end_s for other in jams):
-            raise InputError(f"jams.placed[{number}]: an earlier jam is on the same edge at that time. Keep one.")
-        jams.append(jam)
+    jams = []
+    for number, (jam, site) in enumerate(zip(settings.placed, placed_sites(roads, settings), strict=True)):
+        severity = 1.0 if jam.kind == "full_closure" else jam.severity or settings.severity
+        jams.append(Jam(f"{run}-j{number:02d}", jam.kind, *site, jam.start_s, jam.end_s, severity))
     return jams
-
-
-def _locate(roads: RoadGraph, placed: PlacedJam) -> tuple[int, float]:
-    wide_enough = roads.lanes > (placed.kind == "lane_closure")
-    edge, offset_m = find_spot(roads, placed, can_hold_jam(roads) & wide_enough)
-    road, least_m = road_name(roads, edge), run_in_m(roads)[edge]
-    if not roads.in_core[edge]:
-        raise InputError(f"cars cannot both reach and leave {road} there. Choose a road further inside the map.")
-    if not can_hold_jam(roads)[edge]:
-        raise InputError(
-            f"that edge of {road} is too short: it is {roads.lane_length_m[edge]:.0f} m long, and cars need "
-            f"{least_m + RUN_OUT_M:.0f} m to stop. Choose a point on a longer block."
-        )
-    if not wide_enough[edge]:
-        raise InputError(f"{road} has one lane there, so closing it is a full_closure. Change the kind or the place.")
-    if placed.kind == "full_closure" and (share := _cut_off_share(roads, edge)) > _CUT_OFF_SHARE:
-        raise InputError(
-            f"closing {road} there cuts off {share:.0%} of the map: it is the only bridge or way through, so a warned "
-            'driver has no way round. Choose another road, or make it kind = "slowdown".'
-        )
-    return edge, float(np.clip(offset_m - roads.lane_start_m[edge], least_m, roads.lane_length_m[edge] - RUN_OUT_M))
-
-
-def _cut_off_share(roads: RoadGraph, edge: int) -> float:
-    """The share of the roads on the smaller side of an edge, if no other way leads across."""
-    closed_s = roads.travel_s.copy()
-    closed_s[edge] = np.inf
-    before = roads.turn_from[roads.turns_into(edge)].tolist()
-    reached = np.isfinite(routes_from(roads, before, closed_s).cost)
-    share = roads.length_m[reached & roads.in_core].sum() / roads.length_m[roads.in_core].sum()
-    return float(min(share, 1 - share))

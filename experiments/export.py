@@ -1,0 +1,57 @@
+"""Simulate a scenario and write its GNSS fixes with their true routes. No predictor runs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from experiments import request as options
+from experiments.request import Request
+from scenarios import command
+
+app = command.command_line()
+
+
+def run(
+    out: str | Path,
+    scenario: str | Path | None = None,
+    *,
+    file_format: str = "csv",
+    osm: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+) -> None:
+    """The command's work, from Python."""
+    from experiments.evaluation import Timings
+    from experiments.output.folder import check_folder, replacing
+    from experiments.output.trace_export import Format, export_traces
+    from experiments.simulation import simulate_trips
+    from experiments.workers import Workers
+
+    kind = Format(file_format)
+    check_folder(Path(out))
+    with Workers(workers) as pool:
+        study = simulate_trips(Request(scenario, osm, None, settings or {}, seed).load(), pool, Timings()).study
+    with replacing(Path(out)) as draft:
+        export_traces(study, kind, draft)
+
+
+@app.command(help=__doc__)
+def main(
+    file_format: Annotated[Literal["csv", "gpx", "parquet"], typer.Option("--format")] = "csv",
+    scenario: options.ScenarioOption = None,
+    osm: options.OsmOption = None,
+    assignments: options.SetOption = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    out: options.OutOption = None,
+) -> None:
+    settings, out = options.read_options(scenario, osm, assignments, out)
+    run(out, scenario, file_format=file_format, osm=osm, settings=settings, seed=seed, workers=workers)
+    typer.echo(f"The traces are in {out}")
+
+
+if __name__ == "__main__":
+    command.run(app)

@@ -1,0 +1,77 @@
+"""Hold a simulation against real traces."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from experiments import request as options
+from scenarios import command
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+app = command.command_line()
+app.info.help = __doc__
+
+
+@app.command()
+def drivers(
+    traces: Annotated[Path, typer.Argument(help="Real traces, with 100 trips or more of each driver.")],
+    scenario: options.ScenarioOption = None,
+    osm: options.OsmOption = None,
+    assignments: options.SetOption = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    out: options.OutOption = None,
+) -> None:
+    """Measure the habits of real and of simulated drivers with the same code."""
+    settings, out = options.read_options(scenario, osm, assignments, out)
+    from experiments.output.console import print_table
+    from experiments.output.folder import check_folder
+    from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
+    from experiments.workers import Workers
+
+    check_folder(out)
+    with Workers(workers) as pool:
+        habits = compare_drivers(traces, options.Request(scenario, osm, None, settings, seed).load(), pool)
+    print_table("Median (10th to 90th percentile)", percentiles(habits))
+    _write(out, "habits", habits, draw_habits(habits))
+
+
+@app.command()
+def ranking(
+    simulated: Annotated[Path, typer.Argument(help="The output folder of a simulation.")],
+    real: Annotated[Path, typer.Argument(help="The output folder of a replay with the same predictors.")],
+    out: options.OutOption = None,
+) -> None:
+    """Compare the order of predictors in two finished runs."""
+    from experiments.output.console import print_table
+    from experiments.output.folder import default_folder
+    from experiments.output.results import read_results
+    from experiments.validate.ranking import compare_rankings, draw_rankings, rank_correlations
+
+    simulation = read_results(simulated)
+    both = compare_rankings(simulation, read_results(real))
+    rows = both[both["lead_s"] == simulation.run["settings"]["warning"]["lead_s"]]
+    shown = rows.set_axis([name.removeprefix("errors_per_jam_met_") for name in rows.columns], axis=1)
+    notes = [
+        f"Rank correlation at a lead of {lead_s:g} s: {rho:.2f}" for lead_s, rho in rank_correlations(both).items()
+    ]
+    print_table("Errors per jam met", shown[["predictor", "real", "simulated"]].sort_values("real").round(3), *notes)
+    _write(out or default_folder("ranking"), "ranking", both, draw_rankings(rows))
+
+
+def _write(out: Path, name: str, table: "pd.DataFrame", figure: "Figure") -> None:
+    from experiments.output.csv_files import write_csv
+    from experiments.output.folder import replacing
+
+    with replacing(out) as draft:
+        write_csv(table, draft / f"{name}.csv")
+        figure.savefig(draft / f"{name}.png", dpi=100)
+    typer.echo(f"Results are in {out}")
+
+
+if __name__ == "__main__":
+    command.run(app)

@@ -1,0 +1,56 @@
+"""List predictors, and check one against the contract."""
+
+import inspect
+from textwrap import indent
+from typing import Annotated
+
+import typer
+
+from predictors.registry import NEED_NO_FORECAST, Spec, SpecError, known_names
+
+app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.command("list")
+def list_known() -> None:
+    """Name the built-in and installed predictors, with their settings."""
+    for name in known_names():
+        typer.echo(f"{name}\n{indent(_describe(name), '    ')}")
+
+
+def _describe(name: str) -> str:
+    if name in NEED_NO_FORECAST:
+        return NEED_NO_FORECAST[name]
+    try:
+        kind = Spec.parse(name).load()
+    except Exception as error:  # noqa: BLE001  (one broken plug-in must not hide the others)
+        return f"does not load: {error}"
+    settings = ", ".join(f"{key}={value.default!r}" for key, value in inspect.signature(kind).parameters.items())
+    return "\n".join([*(kind.__doc__ or "").strip().splitlines()[:1], f"settings: {settings or 'none'}"])
+
+
+@app.command()
+def check(
+    predictor: Annotated[str, typer.Argument(metavar="P", help="NAME or FILE.py:Class, with optional (key=value).")],
+) -> None:
+    """Test a predictor's properties. The status is 1 if one fails."""
+    from predictors.checking.properties import check_predictor
+    from predictors.running import own_traceback
+
+    try:
+        spec = Spec.parse(predictor)
+        if spec.target in NEED_NO_FORECAST:
+            raise SpecError(f"{spec.target} is a yardstick that makes no forecasts, so there is nothing to check.")
+        spec.make()
+    except Exception as error:  # noqa: BLE001  (a plug-in may raise anything)
+        typer.echo(f"error: {error if isinstance(error, SpecError) else own_traceback(error)}", err=True)
+        raise typer.Exit(2) from None
+    failed = False
+    for name, fault in check_predictor(spec.make):
+        typer.echo(f"ok      {name}" if fault is None else f"FAILED  {name}\n{indent(fault, ' ' * 8)}")
+        failed |= fault is not None
+    raise typer.Exit(int(failed))
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,1 @@
+"""Testing a predictor against the contract, one named property at a time."""

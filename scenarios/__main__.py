@@ -1,0 +1,59 @@
+"""List, write and check scenarios."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scenarios import command
+
+app = command.command_line()
+app.info.help = __doc__
+
+
+@app.command("list")
+def list_built_in() -> None:
+    """Name the built-in scenarios."""
+    from scenarios.scenario_file import BUILT_IN, load_scenario
+
+    for name in BUILT_IN:
+        typer.echo(f"{name:<12}{load_scenario(name).description}")
+
+
+@app.command()
+def new(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml")],
+    osm: Annotated[Path | None, typer.Option(metavar="FILE", help="A map file.")] = None,
+    place: Annotated[str | None, typer.Option(metavar="NAME", help="A place to download.")] = None,
+    bbox: Annotated[
+        str | None, typer.Option(metavar="W,S,E,N", help="A box to download, or to cut from --osm.")
+    ] = None,
+    extends: Annotated[str | None, typer.Option(metavar="NAME", help="A scenario to start from.")] = None,
+) -> None:
+    """Write a short, commented scenario file."""
+    from scenarios.new_file import write_scenario
+
+    write_scenario(file, osm=osm, place=place, bbox=bbox, extends=extends)
+    typer.echo(f"Wrote {file}")
+
+
+@app.command()
+def check(
+    scenario: Annotated[str, typer.Argument(metavar="FILE.toml|NAME")],
+    osm: Annotated[Path | None, typer.Option(metavar="FILE", help="A local map, in place of the download.")] = None,
+    picture: Annotated[Path | None, typer.Option(metavar="FILE.png", help="By default, beside the scenario.")] = None,
+) -> None:
+    """Validate a scenario, build its network, say what was dropped, and draw it."""
+    from scenarios.scenario_file import load_scenario
+
+    loaded = load_scenario(scenario, osm=osm)
+    from scenarios.checking import check_scenario
+
+    picture = picture or Path(scenario).with_suffix(".png")
+    for finding in check_scenario(loaded, picture):
+        typer.echo(finding)
+    typer.echo(f"{scenario} is valid. Its picture is {picture}")
+
+
+if __name__ == "__main__":
+    command.run(app)

@@ -1,0 +1,49 @@
+"""Writing a first scenario file."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from scenarios.errors import InputError
+from scenarios.scenario_file import BUILT_IN, load_scenario, spell_value
+
+
+def write_scenario(path: Path, *, osm: Path | None, place: str | None, bbox: str | None, extends: str | None) -> None:
+    """Write a commented file. It is checked first, and never replaces another."""
+    if (osm, place, bbox, extends) == (None,) * 4 or (place and (osm or bbox)):
+        raise InputError("Give the area in one way: --osm FILE, --place NAME or --bbox W,S,E,N; or --extends NAME.")
+    if osm is not None and not osm.is_file():
+        raise InputError(f"There is no map file {osm}. Check its path.")
+    source: dict[str, object] = {"place": place} if place else {}
+    if osm:
+        source["network" if ".net.xml" in osm.name else "osm"] = _relative(osm, path.parent)
+    if bbox:
+        source["box"] = _box(bbox)
+    if extends and extends not in BUILT_IN and Path(extends).is_file():
+        extends = _relative(Path(extends), path.parent)
+    load_scenario(extends if extends in BUILT_IN else None, settings={"map": source})
+    text = Template((files("scenarios") / "new_file.toml").read_text("utf-8")).substitute(
+        extends=f"extends = {spell_value(extends)}" if extends else '# extends = "ann_arbor"',
+        source="".join(f"{key} = {spell_value(value)}\n" for key, value in source.items()),
+    )
+    if extends and extends not in BUILT_IN:
+        load_scenario(path.parent / extends)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another name.") from None
+
+
+def _relative(file: Path, folder: Path) -> str:
+    return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+
+
+def _box(text: str) -> list[float]:
+    try:
+        west, south, east, north = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--bbox takes four numbers, west,south,east,north, not '{text}'.") from None
+    return [west, south, east, north]

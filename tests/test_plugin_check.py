@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from predictors.__main__ import app
+from predictors.checking.properties import check_predictor
+from predictors.registry import BUILT_IN, Spec, SpecError
+
+PLUGINS = Path(__file__).with_name("plugins.py")
+EXAMPLES = Path(__file__).parents[1] / "examples"
+QUICK = [name for name in BUILT_IN if "lstm" not in name]
+
+
+def faults(name):
+    return {finding.name: finding.fault for finding in check_predictor(Spec.parse(name).make) if finding.fault}
+
+
+@pytest.mark.parametrize(
+    "name", [*QUICK, f"{EXAMPLES}/same_again.py:SameAgain", f"{EXAMPLES}/usual_place.py:UsualPlace"]
+)
+def test_sound_predictors_pass(name):
+    assert faults(name) == {}
+
+
+@pytest.mark.parametrize(
+    ("plugin", "broken", "cause"),
+    [
+        ("Overweight", "valid probabilities", "sum to 1.4"),
+        ("NotANumber", "valid probabilities", "nan"),
+        ("Jumps", "connected paths from the current edge", "jumps"),
+        ("StartsElsewhere", "connected paths from the current edge", "not at now.edge"),
+        ("NeedsHistory", "empty history", "past.trips[0]"),
+        ("Unseeded", "repeatability", "past.seed"),
+        ("Scribbles", "inputs left unchanged", "past trip"),
+        ("KeepsTripInItself", "no state shared between trips", "start()"),
+    ],
+)
+def test_each_fault_breaks_its_property_first(plugin, broken, cause):
+    name, fault = next(iter(faults(f"{PLUGINS}:{plugin}").items()))
+    assert name == broken
+    assert cause in fault
+
+
+def test_the_command_says_by_its_status_how_the_check_went():
+    names = "main_road", f"{PLUGINS}:Jumps", "markof"
+    passed, failed, unknown = (CliRunner().invoke(app, ["check", name]) for name in names)
+    assert (passed.exit_code, failed.exit_code, unknown.exit_code) == (0, 1, 2)
+    assert "Did you mean 'markov'" in unknown.output
+
+
+def test_a_spec_has_a_label_a_target_and_settings():
+    spec = Spec.parse("mine=some (old) dir/p.py:Mine(depth=3, fleet=true, mode=fast, file='a b.npz')")
+    assert (spec.label, Path(spec.target).parent.name) == ("mine", "some (old) dir")
+    assert dict(spec.settings) == {"depth": 3, "fleet": True, "mode": "fast", "file": "a b.npz"}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("aco(flet=true)", "Did you mean 'fleet'"),
+        ("aco(evaporation=7)", "evaporation"),
+        ("aco(3)", "key=value"),
+        ("aco(fleet=__import__('os'))", "plain values"),
+        (f"{PLUGINS}:Silnt", "Did you mean 'Silent'"),
+        (f"{PLUGINS}:Path", "not a subclass"),
+        ("missing.py:Mine", "no predictor file"),
+    ],
+)
+def test_a_bad_spec_names_its_cause(name, message):
+    with pytest.raises(SpecError, match=message):
+        Spec.parse(name).make()
+
+
+def test_examples_stay_under_thirty_lines():
+    assert [file.name for file in EXAMPLES.glob("*.py") if len(file.read_text().splitlines()) >= 30] == []
