@@ -18,7 +18,7 @@ from sim.volumes import Volumes
 
 _DRIVER_DAYS_PER_KM = 8
 _MOST_DRIVER_DAYS = 4000
-_MOST_DAYS = 20
+_MOST_DAYS = 25
 
 
 @dataclass(frozen=True, slots=True)

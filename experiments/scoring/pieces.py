@@ -86,7 +86,7 @@ def prepare_pieces(
                 history_days=int((trip.start_s - [*history, *tests][0].trip.start_s) // _DAY_S),
                 known_route=bool(length_m @ driven_before[track.route] >= _KNOWN_SHARE * length_m.sum()),
                 facts=facts,
-                behind_turn=turns[met] > turns[deadline],
+                behind_turn=(turns[met] > turns[deadline]) & np.isfinite(facts.met_s),
                 divert_by_s=_divert_by_s(roads, ground, track, facts),
             )
             pieces.append(piece)

@@ -84,7 +84,7 @@ class DaySettings(Section):
 
     start: date = date(2025, 4, 7)
     history: int = Field(default=28, ge=0, le=1000)
-    test: int = Field(default=28, ge=1, le=1000)
+    test: int = Field(default=33, ge=1, le=1000)
     per_run: int | None = Field(default=None, ge=1, le=100)
     """How many days of one kind share a SUMO run, and so its jams. By default, as many as the map has room for."""
 
@@ -156,7 +156,7 @@ class JamSettings(Section):
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
     duration_s: float = Field(default=900, ge=60, le=6 * 3600)
     """Drawn jams last from half of this to one and a half times this."""
-    severity: float = Field(default=0.88, gt=0, le=1)
+    severity: float = Field(default=0.93, gt=0, le=1)
     """The share of the road's capacity that a lane closure or a slowdown takes away."""
     placed: tuple[PlacedJam, ...] = ()
 
@@ -164,7 +164,7 @@ class JamSettings(Section):
 class BackgroundSettings(Section):
     """The traffic that is not watched."""
 
-    jam_flow_per_lane_h: float = Field(default=500, ge=0, le=2400)
+    jam_flow_per_lane_h: float = Field(default=320, ge=0, le=2400)
     """Cars sent through each jam's place while it lasts."""
     trips_per_day: int = Field(default=0, ge=0, le=1_000_000)
     """Trips all over the map."""

@@ -10,11 +10,11 @@ from scenarios.settings import JamSettings
 from sim.jams.jam import Jam
 from sim.volumes import Volumes
 
-_APART_M = 1000.0
+_APART_M = 800.0
 _APART_S = 300
 _TRIES_PER_JAM = 200
-_ROAD_KM_PER_JAM = 9
-_DEFAULT_RANGE = (12, 120)
+_ROAD_KM_PER_JAM = 6.5
+_DEFAULT_RANGE = (12, 170)
 
 
 def draw_jams(
@@ -23,8 +23,8 @@ def draw_jams(
 ) -> list[Jam]:  # fmt: skip
     """The placed jams and the drawn ones, which keep apart from all others in space or in time."""
     count = suitable if settings.per_day is None else settings.per_day
-    # Squared, since a jam needs more traffic than a side street ever has.
-    odds = _traffic(roads, volumes, settings) ** 2 * can_hold_jam(roads)
+    # A high power keeps jams to the main roads, where they happen, and where enough drivers meet each.
+    odds = _traffic(roads, volumes, settings) ** 4 * can_hold_jam(roads)
     if settings.kinds == ("lane_closure",):
         odds *= roads.lanes > 1
     if count and not odds.any():
@@ -48,7 +48,7 @@ def draw_jams(
 def suitable_count(roads: RoadGraph, *, is_weekend: bool) -> int:
     """Jams a day by the size of the map. A weekend has fewer, since few drivers would meet them."""
     on_weekdays = np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE)
-    return int(on_weekdays // (4 if is_weekend else 1))
+    return int(on_weekdays // (6 if is_weekend else 1))
 
 
 def _traffic(roads: RoadGraph, volumes: Volumes, settings: JamSettings) -> Floats:
