@@ -23,7 +23,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # Each worker has one core, and a sum split over threads could round in another way.
-_ONE_THREAD = {
+ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -83,9 +83,26 @@ class Workers:
         if self._pool is not None:
             if at_once:
                 for worker in list(self._pool._processes or ()):
-                    _kill_with_children(worker)
+                    kill_with_children(worker)
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
+
+
+class InProcess(Workers):
+    """No pool and no progress bar, for a process that is one of many working side by side."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+
+    def map(self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
+        return [work(task) for task in tasks]
+
+    def fill(self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
+        # Entries that a neighbour has begun come last, so that a shared stage is shared out instead of waited for.
+        for folder, task in entries.items():
+            if not folder.with_suffix(".draft").exists():
+                _fill(work, (folder, task))
+        super().fill(work, entries, title)
 
 
 def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> None:
@@ -95,7 +112,7 @@ def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> Non
 def _start_worker() -> None:
     from threadpoolctl import threadpool_limits
 
-    os.environ.update(_ONE_THREAD)
+    os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     threading.Thread(target=_follow_parent, daemon=True).start()
@@ -104,10 +121,10 @@ def _start_worker() -> None:
 def _follow_parent() -> None:
     if parent := parent_process():
         parent.join()
-        _kill_with_children(os.getpid())
+        kill_with_children(os.getpid())
 
 
-def _kill_with_children(process_id: int) -> None:
+def kill_with_children(process_id: int) -> None:
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(process_id)
         for member in (*process.children(recursive=True), process):
