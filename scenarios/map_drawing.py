@@ -41,4 +41,4 @@ def draw_scale_bar(axes: "Axes") -> None:
     length_m = max(bar for step in (1, 2, 5) if (bar := step * 10 ** np.floor(np.log10(fifth_m))) <= fifth_m)
     under = axes.get_xaxis_transform()
     axes.plot([left_m, left_m + length_m], [-0.02] * 2, "k", transform=under, clip_on=False, scalex=False, scaley=False)
-    axes.text(left_m + length_m, -0.02, f"  {length_m / 1000:g} km", transform=under, va="center")
+    axes.text(left_m + length_m + 0.05 * fifth_m, -0.02, f"{length_m / 1000:g} km", transform=under, va="center")

@@ -1,0 +1,138 @@
+"""Saving figures as PNG and SVG in one style, and the colours and marks that they share."""
+
+import hashlib
+import io
+import pickle
+import shutil
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from experiments.workers import Workers
+from scenarios import cache
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, PINK, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
+INK, GREY = "#1f2933", "#7b8794"
+WIDTH_IN = 9.0
+
+Look = Mapping[str, Any]
+"""The colour, marker and line style of one series, as keywords for `Axes.plot`."""
+
+_COLOURS = (BLUE, VERMILION, GREEN, PINK, ORANGE, SKY)
+_MARKERS = "osD^vP<"
+_LINES = ("-", "-.", (0, (5, 1)))
+_YARDSTICKS = {"radius": (GREY, "X", "--"), "main_road": (GREY, "h", ":"), "oracle": (INK, "*", ":")}
+_FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Hiragino Sans")
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "queuecast",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "grid.color": "#e8ebee",
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 5,
+    "agg.path.chunksize": 20_000,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure of the page, which is also saved as figures/NAME.png and .svg."""
+
+    name: str
+    draw: "partial[None]"
+    """A module's function with its data bound. It gets an empty `Figure`, in a worker."""
+    caption: str
+    height_in: float = 3.6
+
+
+def looks(labels: Iterable[str]) -> dict[str, Look]:
+    """No two series share both colour and marker, so that colour alone never tells them apart."""
+    numbers = count()
+
+    def next_look() -> tuple[str, str, object]:
+        number = next(numbers)
+        return _COLOURS[number % 6], _MARKERS[number % 7], _LINES[number // 6 % 3]
+
+    keys = "color", "marker", "linestyle"
+    return {label: dict(zip(keys, _YARDSTICKS.get(label) or next_look(), strict=True)) for label in labels}
+
+
+def add_legend(figure: "Figure", series: Mapping[str, Look]) -> None:
+    from matplotlib.lines import Line2D
+
+    handles = [Line2D([], [], **look) for look in series.values()]
+    figure.legend(handles, [shortened(label) for label in series], loc="outside right upper", handlelength=2.6)
+
+
+def shortened(name: str, letters: int = 28) -> str:
+    """Both ends are kept, since names that are alike tend to differ at the end."""
+    return name if len(name) <= letters else f"{name[: letters // 2]}…{name[1 - letters // 2 :]}"
+
+
+def label_rows(axes: "Axes", labels: Iterable[str]) -> None:
+    """Name the rows 0, 1, ... from the top down."""
+    names = [shortened(label) for label in labels]
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def draw_intervals(axes: "Axes", rows: Iterable[Sequence[float]], colours: Iterable[str]) -> None:
+    """A dot on a line for each row of value, low and high."""
+    for row, ((value, low, high), colour) in enumerate(zip(rows, colours, strict=False)):
+        axes.plot([low, high], [row, row], color=colour, linewidth=2, alpha=0.55, solid_capstyle="butt")
+        axes.plot(value, row, "o", color=colour, clip_on=False)
+
+
+def save_charts(charts: Sequence[Chart], folder: Path, workers: Workers) -> None:
+    entries = {chart.name: cache.entry("figures", _key(chart)) for chart in charts}
+    workers.fill(_draw, {entries[chart.name]: chart for chart in charts}, "drawing figures")
+    folder.mkdir(exist_ok=True)
+    for name, entry in entries.items():
+        for kind in ("png", "svg"):
+            shutil.copyfile(entry / f"figure.{kind}", folder / f"{name}.{kind}")
+
+
+def _key(chart: Chart) -> str:
+    pickler = pickle.Pickler(data := io.BytesIO())
+    pickler.fast = True  # so that equal data give equal bytes, whichever objects they share
+    pickler.dump((chart.draw, chart.height_in))
+    code = cache.code_digest(__name__, chart.draw.func.__module__)
+    return cache.digest(hashlib.sha256(data.getvalue()).hexdigest(), code, version("matplotlib"))
+
+
+def _draw(chart: Chart, folder: Path) -> None:
+    from matplotlib import font_manager, style
+    from matplotlib.figure import Figure
+
+    fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
+    with style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]), warnings.catch_warnings():
+        # The page shows the SVG, whose text the browser draws with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(WIDTH_IN, chart.height_in), dpi=200, layout="constrained")
+        chart.draw(figure)
+        if engine := figure.get_layout_engine():  # once, where each saving would do it again
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(folder / "figure.png", pil_kwargs={"compress_level": 3})
+        figure.savefig(folder / "figure.svg", metadata={"Date": None})

@@ -1,0 +1,1 @@
+"""The data behind the report's replay on the map."""

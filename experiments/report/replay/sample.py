@@ -1,0 +1,33 @@
+"""Which encounters the replay holds, where a page has no room for all."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from experiments.scoring.outcomes import Outcome
+from scenarios.seeds import stream
+
+MOST_SCENES = 400
+MOST_DRIVERS = 50
+"""Most of the work is in loading a driver's forecasts."""
+
+_PAIR = ["driver", "piece", "jam"]
+_SET_APART_RARER = 3
+
+
+def draw_sample(encounters: Mapping[str, pd.DataFrame], seed: int) -> tuple[pd.DataFrame, int]:
+    """The pairs to show, so ordered that any first part is a sample too; and how many pairs there are.
+
+    All pairs are shuffled once. Each predictor and outcome then takes its next in turn, so that one predictor's
+    thousands of false warnings do not crowd out another's few.
+    """
+    rows = pd.concat(encounters, names=["predictor"]).reset_index(level=0)[["predictor", "outcome", *_PAIR]]
+    pairs = rows[_PAIR].drop_duplicates().sort_values(_PAIR)
+    count, random = len(pairs), stream(seed, "report")
+    if count > MOST_SCENES:
+        pairs = pairs[pairs["driver"].isin(random.permutation(pairs["driver"].unique().tolist())[:MOST_DRIVERS])]
+    rows = rows.merge(pairs.assign(luck=random.permutation(len(pairs)))).sort_values("luck")
+    turn = rows.groupby(["predictor", "outcome"]).cumcount()
+    rows["turn"] = turn * np.where(rows["outcome"] > Outcome.TOO_LATE, _SET_APART_RARER, 1)
+    return rows.sort_values(["turn", "luck"])[_PAIR].drop_duplicates().head(MOST_SCENES), count

@@ -1,0 +1,185 @@
+"""A scene: the minutes around one encounter, as the car, the feed and each predictor saw them.
+
+Times are seconds from the scene's start. Outcomes and warnings come from the scorer's own rule.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from experiments.report.replay.packing import pack, steps, whole
+from experiments.scoring.jams import TimedJams
+from experiments.scoring.judging import Bench, Source
+from experiments.scoring.outcomes import Pairs
+from experiments.scoring.pieces import Piece
+from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
+from experiments.stages.forecasting import DriverForecasts, Forecasts
+from experiments.study import ObservedTrip
+from predictors.forecast_log import ForecastLog
+from predictors.warning import Rule, Stretches
+from scenarios.records import Bools, Edges, Floats
+
+_BEFORE_S = 30
+_AFTER_MEETING_S = 20
+_AFTER_FALSE_S = 120
+_LEAST_CHANCE = 0.02
+_LEAST_REACH_M = 900.0
+_LEVELS = np.arange(100) / 100
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`entry` is its line in the page's list, and `packed` is opened when that is picked."""
+
+    entry: dict[str, Any]
+    packed: str
+    edges: Edges
+    """Those that it needs drawn."""
+
+
+@dataclass(frozen=True)
+class _View:
+    """One predictor on one piece of a trip."""
+
+    rule: Rule
+    radius_m: float | None
+    knows_truth: bool
+    log: ForecastLog | None
+    jams: list[int]
+    outcome: list[int]
+    warned_s: Floats
+    exceeded_s: Floats
+    """Shape (jams, levels): when the rule's sum first exceeded each level."""
+
+
+def driver_scenes(
+    bench: Bench, sources: Mapping[str, Source], rules: Mapping[str, Sequence[Rule]],
+    task: tuple[str, Sequence[tuple[int, int]]],
+) -> list[Scene]:  # fmt: skip
+    """A scene for each piece and jam of a driver. `rules` are by predictor and half."""
+    driver, pairs = task
+    pieces, tests = bench.pieces(driver), bench.study.drivers[driver].split()[1]
+    views: dict[int, list[_View]] = {number: [] for number, _ in pairs}
+    for name, source in sources.items():
+        forecasts = source.of(driver) if isinstance(source, Forecasts) else None
+        for number, own in views.items():
+            rule = rules[name][bench.half(driver, pieces[number].track.time_s[0])]
+            own.append(_view(bench, source, forecasts, pieces[number], rule))
+    return [_scene(bench, pieces[number], tests[pieces[number].test], jam, views[number]) for number, jam in pairs]
+
+
+def _view(bench: Bench, source: Source, forecasts: DriverForecasts | None, piece: Piece, rule: Rule) -> _View:
+    levels = np.union1d(_LEVELS, rule.threshold)
+    pairs = Pairs.line_up(piece.facts, bench.warner(source, forecasts)(piece, np.array([rule.horizon_s]), levels))
+    exceeded_s = np.broadcast_to(pairs.warned_s[:, 0], (len(pairs.jams), len(levels)))
+    warned_s = exceeded_s[:, np.searchsorted(levels, rule.threshold)]
+    outcome = pairs.outcomes(0, bench.settings.lead_s, warned_s).tolist()
+    radius_m, log = None, None
+    if isinstance(source, Radius):
+        radius_m = source.radius_m or rule.horizon_s * bench.ground.speed_mps
+    else:
+        log = forecasts.logs[piece.test] if forecasts else true_forecasts(piece.track)[0]
+    exceeded_s = exceeded_s[:, np.isin(levels, _LEVELS)]
+    return _View(rule, radius_m, isinstance(source, Oracle), log, pairs.jams.tolist(), outcome, warned_s, exceeded_s)
+
+
+def _scene(bench: Bench, piece: Piece, observed: ObservedTrip, jam: int, views: list[_View]) -> Scene:
+    roads, jams, track = bench.study.city.roads, bench.ground.jams, piece.track
+    rows = [view.jams.index(jam) if jam in view.jams else None for view in views]
+    warned_s = [np.inf if row is None else view.warned_s[row] for view, row in zip(views, rows, strict=True)]
+    met_s = piece.facts.met_s[piece.facts.jams == jam].min(initial=np.inf)
+    moments_s = [at_s for at_s in (met_s - bench.settings.lead_s, met_s, *warned_s) if at_s < np.inf]
+    after_s = _AFTER_MEETING_S if met_s < np.inf else _AFTER_FALSE_S
+    shown = (track.time_s >= min(moments_s) - _BEFORE_S) & (track.time_s <= max(moments_s) + after_s)
+    first_s, last_s = track.time_s[shown][[0, -1]]
+
+    def moment(at_s: float) -> int | None:
+        return round(at_s - first_s) if at_s < np.inf else None
+
+    feed = jams.reported(track)
+    truth = jams.true_queues(track) if isinstance(jams, TimedJams) else feed
+    feed, truth = (table[table.jam == jam].during(first_s, last_s) for table in (feed, truth))
+    seen_m = np.vstack([track.xy_m[shown], roads.shape(jams.edge[jam]), roads.position(feed.edge, feed.tail_m)])
+    low_m, high_m = seen_m.min(axis=0), seen_m.max(axis=0)
+    near = np.abs(roads.end_xy_m - (low_m + high_m) / 2).max(axis=1) < max(_LEAST_REACH_M, 0.9 * (high_m - low_m).max())
+    for edges in (track.route, feed.edge, truth.edge, observed.match.visit_edge, jams.edge[jam]):
+        near[edges] = True
+
+    predictors = [
+        {"threshold": view.rule.threshold, "horizon": view.rule.horizon_s, "radius": view.radius_m}
+        | {"knowsTruth": view.knows_truth}
+        | {"warned": moment(at_s), "calls": _calls(view.log, first_s, last_s, near) if view.log else []}
+        | {"exceeded": [] if row is None else steps((times := view.exceeded_s[row])[times < np.inf] - first_s)}
+        for view, row, at_s in zip(views, rows, warned_s, strict=True)
+    ]
+    data = {
+        "x": steps(track.xy_m[shown, 0]),
+        "y": steps(track.xy_m[shown, 1]),
+        "route": whole(track.route),
+        "step": steps(track.step[shown]),
+        "fixes": _fixes(observed, first_s, last_s),
+        "box": whole([*low_m, *high_m]),
+        "met": moment(met_s),
+        "queue": _stretches(truth, first_s, last_s),
+        "feed": _stretches(feed, first_s, last_s),
+        "predictors": predictors,
+    }
+    entry = {
+        "trip": piece.trip,
+        "jam": jams.names[jam],
+        "street": str(roads.street[jams.edge[jam]]),
+        "start": f"{datetime.fromtimestamp(first_s, observed.trip.departure.tzinfo):%a %Y-%m-%d %H:%M}",
+        "known": piece.known_route,
+        "outcomes": [-1 if row is None else view.outcome[row] for view, row in zip(views, rows, strict=True)],
+    }
+    return Scene(entry, pack(data), np.flatnonzero(near).astype(np.int32))
+
+
+def _fixes(observed: ObservedTrip, first_s: float, last_s: float) -> dict[str, list[int]]:
+    """With the matcher's tree of visits, from which the page reads the path believed at each fix."""
+    fixes, match = observed.trip.fixes, observed.match
+    first, last = np.searchsorted(fixes.time_s, [first_s, last_s], side="right")
+    shown = slice(max(first - 1, 0), last)
+    visits = match.visit[shown].max(initial=-1) + 1
+    columns = {
+        "time": np.ceil(fixes.time_s[shown] - first_s),
+        "x": fixes.xy_m[shown, 0],
+        "y": fixes.xy_m[shown, 1],
+        "edge": match.edge[shown],
+        "offset": np.nan_to_num(match.offset_m[shown]),
+        "visit": match.visit[shown],
+        "visitEdge": match.visit_edge[:visits],
+        "visitPrevious": match.visit_previous[:visits],
+    }
+    return {name: steps(values) for name, values in columns.items()}
+
+
+def _stretches(table: Stretches, first_s: float, last_s: float) -> dict[str, list[int]]:
+    table = table[np.lexsort([table.from_s, table.edge])]
+    from_s, until_s = (np.ceil(at_s.clip(first_s, last_s + 1) - first_s) for at_s in (table.from_s, table.until_s))
+    columns = {"edge": table.edge, "tail": table.tail_m, "head": table.head_m, "from": from_s, "until": until_s}
+    return {name: steps(values) for name, values in columns.items()}
+
+
+def _calls(log: ForecastLog, first_s: float, last_s: float, near: Bools) -> list[dict[str, Any]]:
+    """Each forecast as the chance, in percent, that it gives each edge."""
+    first, last = np.searchsorted(log.time_s, [first_s, last_s], side="right")
+    calls = []
+    for call in range(max(first - 1, 0), last):
+        paths = slice(log.path_start[call], log.path_start[call + 1] + 1)
+        bounds = log.edge_start[paths]
+        edges = log.edges[bounds[0] : bounds[-1]]
+        path = np.repeat(np.arange(paths.start, paths.stop - 1), np.diff(bounds))
+        # A path that loops counts once for an edge.
+        path, edges = np.divmod(np.unique((path * len(near) + edges)[near[edges]]), len(near))
+        edges, which = np.unique(edges, return_inverse=True)
+        chance = np.bincount(which, log.weights[path], len(edges))
+        kept = chance >= _LEAST_CHANCE
+        calls.append(
+            {"time": int(np.ceil(log.time_s[call] - first_s)), "on": int(log.edge[call])}
+            | {"edge": steps(edges[kept]), "percent": whole(100 * chance[kept])}
+        )
+    return calls

@@ -1,0 +1,78 @@
+"""The section in which a reader replays encounters on the map."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from experiments.evaluation import Evaluation
+from experiments.output.results import Results
+from experiments.report.page import Block, Note, Section, render
+from experiments.report.replay.packing import pack, pack_roads
+from experiments.report.replay.sample import MOST_DRIVERS, draw_sample
+from experiments.report.replay.scenes import Scene, driver_scenes
+from experiments.report.verdict import ranked
+from experiments.workers import Workers
+from scenarios import cache
+from scenarios.roads import RoadGraph
+
+MOST_BYTES = 6_500_000
+
+
+@dataclass(frozen=True)
+class _Replay:
+    index: str
+    roads: str
+    scenes: list[str]
+    pairs: int
+    """How many there were to draw from."""
+
+
+def replay_section(results: Results, evaluation: Evaluation, workers: Workers, credit: str) -> Section:
+    bench, names = evaluation.bench, list(ranked(results)["predictor"])
+    judged = [(name, evaluation.sources[name], evaluation.verdicts[name].rules) for name in names]
+    study = bench.ground_folder.name, bench.study.tested, bench.study.seed, bench.settings
+    key = cache.digest(study, judged, cache.code_digest("experiments.report.replay"))
+    replay = cache.cached(cache.entry("replays", key), lambda: _make(evaluation, names, workers))
+
+    shown = len(replay.scenes)
+    if shown == replay.pairs and not results.run.get("encounters_are_a_sample"):
+        held = f"All {shown:,} encounters are here."
+    else:
+        held = (
+            f"This is a sample of {shown:,} encounters from up to {MOST_DRIVERS} drivers, drawn at random for each "
+            "predictor and outcome in turn. Rare outcomes are thus more common here than in the scores."
+        )
+    blocks: list[Block] = [f"Pick an encounter and move through it, to see why a warning was false or late. {held}"]
+    if "traces" in results.run:
+        blocks.append(
+            Note("This page holds the routes and times of real trips. Share it only as you may share the traces.")
+        )
+    return Section("Replay", [*blocks, render("replay.html", replay=replay, credit=credit)])
+
+
+def _make(evaluation: Evaluation, names: list[str], workers: Workers) -> _Replay:
+    bench, verdicts = evaluation.bench, evaluation.verdicts
+    sample, pairs = draw_sample({name: verdicts[name].findings.encounters for name in names}, bench.study.seed)
+    sources = {name: evaluation.sources[name] for name in names}
+    rules = {name: [by_lead[0] for by_lead in verdicts[name].rules] for name in names}
+    tasks = [(driver, list(zip(own["piece"], own["jam"], strict=True))) for driver, own in sample.groupby("driver")]
+    made = workers.map(partial(driver_scenes, bench, sources, rules), tasks, "preparing the replay")
+    by_pair = {
+        (driver, *pair): scene
+        for (driver, own), scenes in zip(tasks, made, strict=True)
+        for pair, scene in zip(own, scenes, strict=True)
+    }
+    scenes, roads = fit_page([by_pair[pair] for pair in sample.itertuples(index=False)], bench.study.city.roads)
+    index = {"predictors": names, "lead": bench.settings.lead_s, "scenes": [scene.entry for scene in scenes]}
+    return _Replay(pack(index), roads, [scene.packed for scene in scenes], pairs)
+
+
+def fit_page(scenes: list[Scene], roads: RoadGraph, most_bytes: int = MOST_BYTES) -> tuple[list[Scene], str]:
+    """The first scenes, as many as fit together with their roads; and those roads, packed."""
+    while True:
+        packed = pack_roads(roads, np.unique(np.concatenate([scene.edges for scene in scenes])))
+        size = len(packed) + sum(len(scene.packed) for scene in scenes)
+        if size <= most_bytes or len(scenes) == 1:
+            return scenes, packed
+        scenes = scenes[: max(1, int(0.95 * len(scenes) * most_bytes / size))]
