@@ -25,16 +25,16 @@ def run(
     seed: int | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
+    closed_loop: bool = False,
     gui: bool = False,
 ) -> "Results":
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
     from experiments.simulation import simulate
     from experiments.workers import Workers
 
+    request = Request(scenario, osm, predictors, settings or {}, seed)
     with Workers(workers) as pool:
-        return simulate(
-            Request(scenario, osm, predictors, settings or {}, seed), pool, Path(out) if out else None, gui=gui
-        )
+        return simulate(request, pool, Path(out) if out else None, closed_loop=closed_loop, gui=gui)
 
 
 @app.command(help=__doc__)
@@ -46,12 +46,16 @@ def main(
     seed: options.SeedOption = None,
     workers: options.WorkersOption = None,
     out: options.OutOption = None,
+    closed_loop: Annotated[
+        bool, typer.Option("--closed-loop", help="Also let drivers act on the warnings, and report the effects.")
+    ] = False,
     gui: Annotated[bool, typer.Option("--gui", help="Watch the test days in sumo-gui.")] = False,
 ) -> None:
     settings, out = options.read_options(scenario, osm, assignments, out)
     results = run(
-        scenario, osm=osm, predictors=predictor, settings=settings, seed=seed, workers=workers, out=out, gui=gui
-    )
+        scenario, osm=osm, predictors=predictor, settings=settings, seed=seed, workers=workers, out=out,
+        closed_loop=closed_loop, gui=gui,
+    )  # fmt: skip
     conclude(results, out)
 
 

@@ -4,6 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
+from experiments.closed_loop.job import close_loop
+from experiments.closed_loop.pairs import Course
 from experiments.evaluation import Timings, enter_predictors, evaluate
 from experiments.output.folder import check_folder, replacing
 from experiments.output.gathering import gather
@@ -42,21 +46,25 @@ def simulate_trips(scenario: Scenario, workers: Workers, timings: Timings, *, gu
     return Simulated(city, plans, runs, study)
 
 
-def simulate(request: Request, workers: Workers, out: Path | None, *, gui: bool = False) -> Results:
+def simulate(
+    request: Request, workers: Workers, out: Path | None, *, closed_loop: bool = False, gui: bool = False
+) -> Results:
     scenario, timings = request.load(), Timings()
     if out is not None:
         check_folder(out)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
 
-    city, _, runs, study = simulate_trips(scenario, workers, timings, gui=gui)
+    city, plans, runs, study = simulate_trips(scenario, workers, timings, gui=gui)
     with timings.stage("scoring"):
         ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
+    course = Course(evaluation.bench, scenario, plans, [run for run in runs if run.days.is_test])
+    effects = close_loop(course, evaluation, entrants, workers, timings) if closed_loop else pd.DataFrame()
 
     evaluation.failures.update(failures)
-    command = request.command("experiments.queue_warning")
+    command = request.command("experiments.queue_warning", *["--closed-loop"] * closed_loop)
     results = gather(evaluation, scenario, entrants, command, timings, account_for_trips(runs))
-    results = replace(results, jams=jam_table(city, runs, results.encounters))
+    results = replace(results, jams=jam_table(city, runs, results.encounters), effects=effects)
     if out is not None:
         with replacing(out) as draft:
             results.write(draft)

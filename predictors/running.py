@@ -56,12 +56,12 @@ class DriverPredictor:
         self.costs.learn_s += perf_counter() - began
 
     def model_bytes(self) -> float:
-        """The pickled model without the map and the fleet's model; NaN if it does not pickle."""
-        shared = self.past.roads, self.past.fleet, self.predictor
+        """The pickled model without the map, the raw trips and the fleet's model; NaN if it does not pickle."""
+        given = {id(part) for part in (self.past.roads, self.past.fleet, self.predictor, *self.past.trips)}
 
         class OwnPart(pickle.Pickler):
             def persistent_id(self, part: object) -> int | None:
-                return 0 if part is not None and any(part is other for other in shared) else None
+                return 0 if part is not None and id(part) in given else None
 
         try:
             OwnPart(buffer := io.BytesIO()).dump(self.model)

@@ -1,6 +1,6 @@
 """One SUMO run, from its plan to what happened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from itertools import groupby
@@ -41,16 +41,23 @@ class RunResult:
     trips: list[DrivenTrip]
     jams: list[JamRecord]
     background_removed: int
+    journeys: dict[str, tuple[int, float]]
+    """Of all cars, as in `Road`."""
 
 
-def drive(city: City, scenario: Scenario, plan: RunPlan, folder: Path, *, gui: bool = False) -> RunResult:
-    """Run SUMO. `folder` gets the files with which sumo-gui can show the run again."""
+def drive(
+    city: City, scenario: Scenario, plan: RunPlan, folder: Path, *, gui: bool = False,
+    prepare: "Callable[[Run], None] | None" = None,
+) -> RunResult:  # fmt: skip
+    """Run SUMO, after `prepare` has hooked in. `folder` gets the files with which sumo-gui can show the run again."""
     with TemporaryDirectory() as scratch, chdir(scratch):
         write_config(
             Path("run.sumocfg"), copy_inputs(Path(), city.network, scenario.background.route_files), scenario.seed
         )
         with start_sumo(["--configuration-file", "run.sumocfg"], scenario.sumo.backend, gui=gui) as sumo:
             run = Run(Road(sumo, city.roads), scenario, plan)
+            if prepare:
+                prepare(run)
             result = run.finish()
     write_traffic(folder, run.road, [life.holds for life in run.jams])
     return result
@@ -63,6 +70,8 @@ class Run:
         self.road = road
         self.recorder = Recorder(road)
         self.jams = [JamLife(road, jam, scenario.queue, scenario.feed) for jam in plan.jams]
+        self.trip_begins: list[Callable[[PlannedTrip], None]] = []
+        self.trip_ends: list[Callable[[PlannedTrip], None]] = []
         self._plan = plan
         self._driven: dict[str, DrivenTrip] = {}
         names = {trip.name for trip in plan.trips}
@@ -81,7 +90,8 @@ class Run:
         clock.process(self._deadlocks.watch())
         self.road.run(until=clock.all_of([clock.process(process) for process in processes]))
         trips = [self._driven[trip.name] for trip in self._plan.trips]
-        return RunResult(trips, [life.record() for life in self.jams], self._deadlocks.background_removed)
+        jams = [life.record() for life in self.jams]
+        return RunResult(trips, jams, self._deadlocks.background_removed, self.road.journeys)
 
     def _drive_day(self, trips: Sequence[PlannedTrip]) -> Process:
         clock = self.road.clock
@@ -89,9 +99,13 @@ class Run:
             yield clock.timeout(max(trip.depart_s - clock.now, _LEAST_STAY_S))
             leaving = self.road.add(Car(trip.name, trip.route, trip.speed_factor, trip.start_lane_m, trip.end_lane_m))
             self.recorder.watch(trip.name)
+            for tell in self.trip_begins:
+                tell(trip)
             yield leaving | clock.timeout(_LONGEST_TRIP_S)
             if not leaving.triggered:
                 self.road.remove(trip.name)
+            for tell in self.trip_ends:
+                tell(trip)
             self._driven[trip.name] = DrivenTrip(
                 trip, Fate(str(leaving.value)), self.recorder.finish(trip.name, trip.route)
             )

@@ -22,18 +22,21 @@ class Recorder:
     def watch(self, name: str) -> None:
         self._waiting.append(name)
 
-    def latest(self, name: str) -> tuple[float, float] | None:
-        """The car's position in this second, if it is on the road."""
-        log = self._driving.get(name)
-        return (log[-3], log[-2]) if log else None
+    def track(self, name: str, first: int = 0) -> Track:
+        """Where a car that entered has been, on the run's clock, from this index into its seconds on."""
+        (car, entered_s), log = self._road.entered[name], self._logs.get(name, array("d"))
+        rows = np.array(log[3 * first :]).reshape(-1, 3)
+        xy_m, step = rows[:, :2].copy(), rows[:, 2].astype(np.int64)
+        time_s = entered_s + len(log) // 3 + np.arange(-len(rows), 0, dtype=float)
+        return Track(car.route, time_s, xy_m, step, self._road.roads.offsets_along(car.route[step], xy_m))
 
     def finish(self, name: str, route: Edges) -> Track:
-        """Stop watching a car, and return its track on the run's clock."""
-        rows = np.array(self._logs.pop(name, ())).reshape(-1, 3)
-        xy_m, step = rows[:, :2].copy(), rows[:, 2].astype(np.int64)
-        first_s = self._road.entered[name][1] if len(rows) else 0
-        offset_m = self._road.roads.offsets_along(route[step], xy_m)
-        return Track(route, first_s + np.arange(len(rows), dtype=float), xy_m, step, offset_m)
+        """Stop watching a car, and return its track. One that never entered has only its planned route."""
+        if name not in self._road.entered:
+            return Track(route, np.empty(0), np.empty((0, 2)), np.empty(0, np.int64), np.empty(0))
+        track = self.track(name)
+        self._logs.pop(name, None)
+        return track
 
     def _read(self) -> None:
         road = self._road

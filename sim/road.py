@@ -1,10 +1,12 @@
 """The road as SimPy processes see it: cars go on, SUMO's clock ticks, cars come off."""
 
+import math
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+import numpy as np
 import simpy
 
 from scenarios.records import Edges
@@ -54,6 +56,10 @@ class Road:
         self.edge_ids: list[str] = roads.sumo_id.tolist()
         self.each_second: list[Callable[[], None]] = []
         """Called after each step, before the processes that are due."""
+        self.before_step: list[Callable[[], None]] = []
+        """Called after the processes that are due."""
+        self.journeys: dict[str, tuple[int, float]] = {}
+        """When each car was ready to go, and when it arrived; NaN if it has not."""
         self.entered: dict[str, tuple[Car, int]] = {}
         """Every car that got on the road, and when."""
         self.left: list[str] = []
@@ -72,8 +78,16 @@ class Road:
         api.vehicle.add(car.name, car.name, CAR_TYPE["id"], **car.placing)
         api.vehicle.setSpeedFactor(car.name, car.speed_factor)
         self._pending[car.name] = car
+        self.journeys[car.name] = self.now_s, math.nan
         self._leaving[car.name] = self.clock.event()
         return self._leaving[car.name]
+
+    def reroute(self, name: str, ahead: Edges) -> None:
+        """Replace a car's route from the edge that it is on, or that it has just left for a junction."""
+        car, entered_s = self.entered[name]
+        route = np.concatenate([car.route[: self.sumo.route_index(name)], ahead])
+        self.sumo.api.vehicle.setRoute(name, [self.edge_ids[edge] for edge in ahead.tolist()])
+        self.entered[name] = replace(car, route=route), entered_s
 
     def is_pending(self, name: str) -> bool:
         return name in self._pending
@@ -99,6 +113,8 @@ class Road:
                 self.clock.step()
             if until.triggered:
                 return
+            for act in self.before_step:
+                act()
             busy = self._leaving or simulation.getMinExpectedNumber()
             next_s = self.now_s + 1 if busy else int(self.clock.peek())
             departed = self.sumo.step(next_s)
@@ -106,6 +122,7 @@ class Road:
             for name in departed:
                 if name in self._pending:
                     self.entered[name] = self._pending.pop(name), next_s
+                self.journeys.setdefault(name, (next_s, math.nan))
             if arrived := simulation.getArrivedIDList():
                 collided = simulation.getCollidingVehiclesIDList()
                 for name in arrived:
@@ -114,6 +131,8 @@ class Road:
                 watch()
 
     def _leave(self, name: str, fate: Fate) -> None:
+        if fate is Fate.ARRIVED and name in self.journeys:
+            self.journeys[name] = self.journeys[name][0], self.now_s
         if name in self._leaving:
             self._leaving.pop(name).succeed(fate)
             self.left.append(name)

@@ -6,7 +6,7 @@ import pandas as pd
 
 _LOOKS_LIKE_FORMULA = r"^(?='*[=+\-@\t\r])"
 _GUARDED = r"^'(?='*[=+\-@\t\r])"
-_TEXT_COLUMNS = ("predictor", "against", "driver", "trip", "jam", "street", "edge", "value")
+_TEXT_COLUMNS = ("predictor", "against", "driver", "trip", "jam", "street", "edge")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -17,5 +17,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+    text = (*_TEXT_COLUMNS, "value") if path.stem == "breakdown" else _TEXT_COLUMNS
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
     return table.replace(_GUARDED, "", regex=True)

@@ -2,6 +2,7 @@
 
 from scenarios.settings.model import (
     BackgroundSettings,
+    ClosedLoopSettings,
     DaySettings,
     DriverSettings,
     FeedSettings,
@@ -23,6 +24,7 @@ from scenarios.settings.model import (
 
 __all__ = [
     "BackgroundSettings",
+    "ClosedLoopSettings",
     "DaySettings",
     "DriverSettings",
     "FeedSettings",
