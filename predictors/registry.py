@@ -28,6 +28,7 @@ BUILT_IN = {
     "route_hmm": "route_hmm:RouteHmm",
     "froehlich_krumm": "route_hmm:FroehlichKrumm",
     "coordinate_bilstm": "coordinate_bilstm:CoordinateBilstm",
+    "habit": "habit:Habit",
     "main_road": "main_road:MainRoad",
 }
 NEED_NO_FORECAST = {
@@ -35,7 +36,7 @@ NEED_NO_FORECAST = {
     "oracle": "The true route and position.\nsettings: none",
 }
 """Yardsticks that the testbed works out itself."""
-DEFAULT = ("markov", "hmm", "aco", "rf_blstm", "radius", "main_road", "oracle")
+DEFAULT = ("markov", "hmm", "aco", "rf_blstm", "habit", "radius", "main_road", "oracle")
 
 _WORDS = {"true": True, "false": False, "none": None}
 

@@ -1,0 +1,82 @@
+"""The predictor and its settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from predictors.contract import Forecast, Past, Predictor, Progress
+from predictors.limits import check_switch
+from predictors.methods.habit.fleet import Fleet, no_fleet
+from predictors.methods.habit.journey import Journey
+from predictors.methods.habit.lessons import adapted
+from predictors.methods.habit.memory import Memory, Uses
+from predictors.methods.habit.weights import Networks, shipped
+from scenarios.records import Trip
+from scenarios.roads import RoadGraph
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What is learnt from all drivers."""
+
+    fleet: Fleet
+    networks: Networks
+
+
+@dataclass(frozen=True)
+class Habits:
+    """The model of one driver."""
+
+    memory: Memory
+    networks: Networks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Habit(Predictor[Habits, Journey]):
+    """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
+
+    fleet: bool = True
+    """Use other drivers' trips."""
+    adapt: bool = True
+    """Train the networks further on the fleet's history."""
+    routes: bool = True
+    """Use the roads that the driver took before."""
+    places: bool = True
+    """Use the driver's places as goals."""
+    clock: bool = True
+    """Favour past trips of the same hour and kind of day."""
+    forgetting: bool = True
+    """Favour recent trips."""
+    doubt: bool = True
+    """Weigh a forecast by the chance that the matched edge is right."""
+
+    def __post_init__(self) -> None:
+        check_switch(self, *(field.name for field in fields(Habit)))
+
+    @property
+    def _uses(self) -> Uses:
+        return Uses(self.routes, self.places, self.clock, self.forgetting)
+
+    def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Shared | None:
+        if not self.fleet:
+            return None
+        return Shared(Fleet.of(roads, trips), adapted(shipped(), roads, trips, self._uses) if self.adapt else shipped())
+
+    def fit(self, past: Past) -> Habits:
+        shared = (self.fleet and past.fleet) or Shared(no_fleet(past.roads), shipped())
+        return Habits(Memory(past.roads, shared.fleet, self._uses, past.trips), shared.networks)
+
+    def learn(self, model: Habits, past: Past) -> Habits:
+        model.memory.add(past.trips[-1:])
+        return model
+
+    def start(self, model: Habits, now: Progress) -> Journey:
+        return Journey(model.memory, model.networks, now)
+
+    def forecast(self, model: Habits, state: Journey, now: Progress) -> Forecast:
+        forecast, doubt = state.outlook(now)
+        if not self.doubt:
+            return forecast
+        trust = model.networks.doubt.chances(doubt)[1]
+        return Forecast(forecast.paths, trust * np.asarray(forecast.weights), forecast.destinations)
