@@ -9,6 +9,7 @@ from experiments.output.folder import check_folder, replacing
 from experiments.output.gathering import gather
 from experiments.output.results import Results
 from experiments.real_trips import RealTrips, real_trips
+from experiments.report.run_report import write_report
 from experiments.request import Request
 from experiments.scoring.ground import lay_ground
 from experiments.stages.declared_jams import listed_jams, standing_jams
@@ -50,6 +51,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
     if out is not None:
         with replacing(out) as draft:
             results.write(draft)
+            write_report(results, evaluation, draft, workers)
     return results
 
 

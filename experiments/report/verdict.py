@@ -48,9 +48,11 @@ def verdict(results: Results) -> str:
         whose = f" for {name}" if tied.any() else ""
         sentences = [f"{leaders} made the fewest errors, {errors} per jam met ({interval}{whose})."]
     beaten, close = (list(others.loc[rows & ~tied, "predictor"]) for rows in (others["real"], ~others["real"]))
-    leads = [f"over {listed(beaten)} is real"] * bool(beaten) + [f"over {listed(close)} may be noise"] * bool(close)
-    if leads:
-        sentences.append(f"{f'The advantage of {name}' if tied.any() else 'Its advantage'} {'; that '.join(leads)}.")
+    claims = [
+        f"over {listed(names)} {words}" for names, words in ((beaten, "is real"), (close, "may be noise")) if names
+    ]
+    if claims:
+        sentences.append(f"{f'The advantage of {name}' if tied.any() else 'Its advantage'} {'; that '.join(claims)}.")
     if best["errors_per_jam_met"] >= 1:
         sentences.append("That is no better than never warning, which scores 1.")
     elif best["errors_high"] >= 1:
