@@ -1,0 +1,97 @@
+"""A cell's work in a form that any machine can do, each job in a new process.
+
+So a crash costs one cell, no process runs two SUMOs or keeps an old plug-in, and daemonic callers need no pool.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Any, TypeVar
+
+from experiments.request import Request
+from experiments.sweep.parcels import Enclosed
+from experiments.workers import ONE_THREAD, kill_with_children
+from scenarios import cache
+
+Kind = TypeVar("Kind")
+
+ORDER, RESULTS, FAILURE, LOG = "order.pickle", "results", "failure.txt", "log.txt"
+
+
+@dataclass(frozen=True)
+class Job:
+    """It holds no path of the machine that made it, but for those that `request` shows to the reader."""
+
+    request: Request
+    scenario: Mapping[str, Any]
+    """All keys, with each path enclosed."""
+    traces: Enclosed | None
+    closed_loop: bool
+    working_folder: Enclosed
+    """The sweep's folder, as far as the plug-ins need it."""
+    code: str
+
+    @cached_property
+    def key(self) -> str:
+        inputs = self.scenario, self.traces, self.closed_loop, self.request.predictors, self.working_folder
+        return cache.digest(inputs, self.code)
+
+    @property
+    def parcels(self) -> set[str]:
+        keys: set[str] = set()
+        replace_all([self.scenario, self.traces, self.working_folder], Enclosed, lambda file: keys.add(file.parcel))
+        return keys
+
+
+@dataclass(frozen=True)
+class Answer:
+    """With both files and a failure, some of the predictors were scored."""
+
+    files: Mapping[str, bytes]
+    failure: str = ""
+
+
+def replace_all(value: Any, kind: type[Kind], replacement: Callable[[Kind], object]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: replace_all(item, kind, replacement) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [replace_all(item, kind, replacement) for item in value]
+    return replacement(value) if isinstance(value, kind) else value
+
+
+def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop: Event | None = None) -> Answer:
+    stop = stop or Event()
+    found_here = {
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "QUEUECAST_CACHE": str(cache.cache_root()),
+    }
+    with TemporaryDirectory(prefix="queuecast-cell-") as name:
+        folder = Path(name)
+        (folder / RESULTS).mkdir()
+        (folder / ORDER).write_bytes(pickle.dumps((job, parcel_folders, workers)))
+        command = [sys.executable, "-P", "-m", "experiments.sweep.cell_process", name]
+        with (
+            (folder / LOG).open("wb") as log,
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=os.environ | ONE_THREAD | found_here
+            ) as process,
+        ):
+            while process.poll() is None:
+                if stop.wait(0.05):
+                    kill_with_children(process.pid)
+        printed = (folder / LOG).read_bytes()
+        if not (folder / FAILURE).exists():
+            return Answer(
+                {},
+                f"Its process ended with status {process.returncode}: it crashed or ran out of memory.\n"
+                f"{printed[-2000:].decode(errors='replace')}".strip(),
+            )
+        files = {file.name: file.read_bytes() for file in (folder / RESULTS).iterdir()}
+        return Answer(files | ({LOG: printed} if files and printed else {}), (folder / FAILURE).read_text("utf-8"))

@@ -1,0 +1,94 @@
+"""From cells to jobs: checking all that can be checked before any work, and enclosing the files that they read."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from experiments.evaluation import enter_predictors
+from experiments.replaying import _cleaning
+from experiments.scoring.rules import Grid
+from experiments.sweep.jobs import Job, replace_all
+from experiments.sweep.parcels import Enclosed, Parcel
+from experiments.sweep.plug_ins import installed_code, pack_predictors
+from experiments.sweep.sweep_file import Cell, Sweep
+from predictors.registry import DEFAULT
+from scenarios.city import build_city, map_file
+from scenarios.errors import InputError
+from scenarios.jam_sites import placed_sites
+from scenarios.traces import cleaning_rules, trace_files
+
+
+class Packer:
+    """Makes a sweep's jobs, and keeps the parcels that they need."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.parcels: dict[str, Parcel] = {}
+        self._sweep = sweep
+        self._enclosed: dict[Path, Enclosed] = {}
+        written = sweep.settings.predictors or DEFAULT
+        cells = [*sweep.cells, *filter(None, [sweep.tuning])]
+        with chdir(sweep.path.parent), _blaming(sweep.path):
+            for warning in {cell.scenario.warning for cell in cells}:
+                if failures := enter_predictors(written, warning)[1]:
+                    raise InputError("\n".join(failures.values()))
+            self.predictors, plug_ins = pack_predictors(sweep, written)
+            self._traces = self._enclose_traces(sweep.traces) if sweep.traces else None
+        self.parcels[plug_ins.key] = plug_ins
+        self._folder = Enclosed(plug_ins.key, sweep.path.parent.relative_to(plug_ins.root).as_posix())
+        self._code = installed_code(self.predictors)
+        for cell in cells:
+            with _blaming(f"{sweep.path}, {cell}"):
+                self._check(cell)
+
+    def job(self, cell: Cell, rules_from: Path | None = None) -> Job:
+        scenario, request = self._scenario(cell), replace(cell.request, predictors=self.predictors)
+        if rules_from:
+            scenario["warning"]["carry_from"] = self._enclose_input(rules_from)
+            request = replace(request, settings={**request.settings, "warning.carry_from": str(rules_from)})
+        return Job(request, scenario, self._traces, self._sweep.settings.closed_loop, self._folder, self._code)
+
+    def _check(self, cell: Cell) -> None:
+        scenario, tuning = cell.scenario, self._sweep.tuning
+        self._scenario(cell)
+        if self._traces:
+            cleaning_rules(_cleaning(scenario.replay))
+        elif scenario.jams.placed:
+            placed_sites(build_city(scenario.map).roads, scenario.jams)
+        if tuning and scenario.warning.lead_s not in (leads_s := Grid.of(tuning.scenario.warning).leads_s):
+            raise InputError(
+                f"[freeze] gives rules only for leads of {', '.join(f'{lead_s:g}' for lead_s in sorted(leads_s))} s. "
+                "Use those leads, or tune in each cell."
+            )
+
+    def _scenario(self, cell: Cell) -> dict[str, Any]:
+        keys, area = cell.scenario.model_dump(), cell.scenario.map
+        if (area.place or area.box) and not (area.osm or area.network):
+            keys["map"]["osm"] = map_file(area)  # one download, so that all machines have the same map
+        return dict(replace_all(keys, Path, self._enclose_input))
+
+    def _enclose_input(self, path: Path) -> Enclosed:
+        """A file, or the tables of an output folder."""
+        if path.is_dir():
+            return self._enclose(path, path, lambda: [path / "run.json", *path.glob("*.csv")])
+        return self._enclose(path, path.parent, lambda: [path])
+
+    def _enclose_traces(self, path: Path) -> Enclosed:
+        # The two folders above a trace can name its driver.
+        return self._enclose(path, path.parent.parent.parent, lambda: trace_files(path))
+
+    def _enclose(self, path: Path, root: Path, files: Callable[[], Iterable[Path]]) -> Enclosed:
+        if path not in self._enclosed:
+            parcel = Parcel.of(root, files())
+            self.parcels.setdefault(parcel.key, parcel)
+            self._enclosed[path] = Enclosed(parcel.key, path.relative_to(root).as_posix())
+        return self._enclosed[path]
+
+
+@contextmanager
+def _blaming(origin: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None

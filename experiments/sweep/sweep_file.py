@@ -1,0 +1,205 @@
+"""Reading a sweep file, and laying out its grid."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import chdir
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from experiments.request import Request
+from scenarios.errors import InputError, suggestion
+from scenarios.scenario_file import read_toml, spell_value
+from scenarios.settings import Scenario, Section
+
+MAX_CELLS = 2000
+
+_ONLY_AT_THE_TOP = ("osm", "traces", "predictors", "files", "seeds")
+_READ_BY_REPLAYS = ("scenario", "map", "warning", "replay")
+_SET_BY_FREEZING = ("warning.threshold", "warning.horizon_s", "warning.false_per_100km")
+
+
+class SweepSettings(Section):
+    """The keys of a sweep file."""
+
+    description: str = ""
+    scenario: str | None = None
+    osm: str | None = None
+    traces: str | None = None
+    """With traces, each cell is a replay."""
+    closed_loop: bool = False
+    predictors: tuple[str, ...] | None = Field(default=None, min_length=1)
+    files: tuple[str, ...] = ()
+    """What plug-ins read, besides the files next to them."""
+    seeds: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
+    set: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Any] = Field(default_factory=dict)
+    freeze: dict[str, Any] | None = None
+    """The settings of one more cell, whose thresholds and horizons all others use."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run of the grid."""
+
+    name: str
+    point: Mapping[str, Any]
+    """The value of each axis, as the table shows it."""
+    request: Request
+    scenario: Scenario
+
+    def __str__(self) -> str:
+        values = [f"{key}={value}" for key, value in {**self.point, "seed": self.scenario.seed}.items()]
+        return f"cell {self.name} ({', '.join(values)})"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep file whose cells are all valid scenarios."""
+
+    path: Path
+    text: str
+    settings: SweepSettings
+    axes: list[str]
+    cells: list[Cell]
+    tuning: Cell | None
+
+    @property
+    def traces(self) -> Path | None:
+        return None if self.settings.traces is None else beside(self.path, self.settings.traces)
+
+
+def beside(sweep_file: Path, written: str) -> Path:
+    """A path that a sweep file names."""
+    return (sweep_file.parent / Path(written.replace("\\", "/")).expanduser()).resolve()
+
+
+def read_sweep(path: Path) -> Sweep:
+    table = read_toml(path)
+    try:
+        return _lay_out(path.resolve(), _settings(table))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _settings(table: dict[str, Any]) -> SweepSettings:
+    try:
+        return SweepSettings.model_validate(table)
+    except ValidationError as error:
+        problem, keys = error.errors()[0], SweepSettings.model_fields
+        key = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            raise InputError(
+                f"there is no key {key}.{suggestion(key, keys)} The keys are {', '.join(keys)}; "
+                "a scenario's keys go under [set] or [grid]."
+            ) from None
+        cause = problem["msg"].replace("Input should", "should").replace("valid tuple", "list, in [brackets]")
+        raise InputError(f"{key} = {spell_value(problem['input'])[:80]} {cause}.") from None
+
+
+def _lay_out(path: Path, settings: SweepSettings) -> Sweep:
+    fixed, grid = _dotted(settings.set), _dotted(settings.grid)
+    if settings.seeds:
+        grid = _joined(grid, {"seed": list(settings.seeds)})
+    for key in (*fixed, *grid, *_dotted(settings.freeze or {})):
+        if key in _ONLY_AT_THE_TOP:
+            raise InputError(f"{key} belongs at the top of the file, above the first [table].")
+    for key, values in grid.items():
+        if not (isinstance(values, list) and values):
+            raise InputError(f"[grid] {key} needs a list of values, such as [1, 2]. A single value goes under [set].")
+    if (count := math.prod(map(len, grid.values()))) > MAX_CELLS:
+        raise InputError(f"the grid has {count:,} cells, and the limit is {MAX_CELLS:,}. Give fewer values or seeds.")
+    if settings.scenario is not None:
+        fixed = _joined(fixed, {"scenario": settings.scenario})
+    axes = [key for key in grid if key != "seed"]
+    cells = []
+    for number, values in enumerate(product(*grid.values()), 1):
+        point = dict(zip(grid, values, strict=True))
+        shown = {axis: _shown(point[axis]) for axis in axes}
+        cells.append(_cell(path, settings, f"{number:0{len(str(count))}}", shown, _joined(fixed, _dotted(point))))
+    _check_cells(settings, axes, cells)
+    tuning = None if settings.freeze is None else _tuning_cell(path, settings, fixed, axes, cells)
+    return Sweep(path, path.read_text("utf-8-sig"), settings, axes, cells, tuning)
+
+
+def _cell(path: Path, settings: SweepSettings, name: str, point: Mapping[str, Any], keys: dict[str, Any]) -> Cell:
+    source = keys.pop("scenario", None)
+    source = None if source is None else str(source).replace("\\", "/")
+    # A place starts the map's settings afresh, so it comes before them.
+    keys = dict(sorted(keys.items(), key=lambda item: item[0] != "map.place"))
+    request = Request(source, settings.osm, settings.predictors, keys)
+    try:
+        with chdir(path.parent):
+            return Cell(name, point, request, request.load())
+    except InputError as error:
+        raise InputError(str(error).replace("--set: ", "")) from None
+
+
+def _check_cells(settings: SweepSettings, axes: list[str], cells: list[Cell]) -> None:
+    is_replay = settings.traces is not None
+    if is_replay and settings.closed_loop:
+        raise InputError("recorded trips cannot answer a warning. Remove either traces or closed_loop.")
+    if is_replay and cells[0].request.scenario is None and settings.osm is None:
+        raise InputError("traces need their map. Give osm, or scenario with a city or a scenario file.")
+    # An axis that nothing reads would draw a flat curve, which looks like a finding.
+    for axis in axes:
+        section = axis.partition(".")[0]
+        if section not in _READ_BY_REPLAYS if is_replay else section == "replay":
+            raise InputError(f"[grid] {axis} has no effect on a {'replay' if is_replay else 'simulation'}. Remove it.")
+        if section == "closed_loop" and not settings.closed_loop:
+            raise InputError(f"[grid] {axis} has no effect on an open loop. Put closed_loop = true at the top.")
+    seen: dict[str, Cell] = {}
+    for cell in cells:
+        if (twin := seen.setdefault(repr(cell.scenario), cell)) is not cell:
+            raise InputError(f"{twin} and {cell} are the same. Give each value once.")
+        if cell.scenario.warning.carry_from:
+            _check_rules_are_free(axes, "warning.carry_from")
+
+
+def _tuning_cell(
+    path: Path, settings: SweepSettings, fixed: dict[str, Any], axes: list[str], cells: list[Cell]
+) -> Cell:
+    frozen = _dotted(settings.freeze or {})
+    _check_rules_are_free(axes, "[freeze]")
+    for axis in (axis for axis in axes if not any(f"{key}.".startswith(f"{axis}.") for key in frozen)):
+        raise InputError(f"[freeze] needs the value of {axis} at which thresholds are tuned.")
+    if any(cell.scenario.warning.carry_from for cell in cells):
+        raise InputError("both [freeze] and warning.carry_from give the thresholds. Keep one.")
+    # By default other drivers and jams than any cell's, so that no score is of the trips that were tuned on.
+    unseen = {"seed": max(cell.scenario.seed for cell in cells) + 1}
+    point = {key: _shown(value) for key, value in frozen.items() if key != "seed"}
+    return _cell(path, settings, "tuning", point, fixed | unseen | frozen)
+
+
+def _check_rules_are_free(axes: list[str], fixed_by: str) -> None:
+    for axis in (axis for axis in axes if axis in _SET_BY_FREEZING):
+        raise InputError(f"[grid] {axis} has no effect, since {fixed_by} fixes the rules. Remove one of the two.")
+
+
+def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
+    """The same, whether a file says `a.b`, `"a.b"` or `b` under `[a]`."""
+
+    def leaves(inner: Mapping[str, Any], prefix: str) -> Iterator[dict[str, Any]]:
+        for key, value in inner.items():
+            name = prefix + ".".join(part.strip() for part in key.split("."))
+            yield from leaves(value, f"{name}.") if isinstance(value, dict) and value else [{name: value}]
+
+    return _joined(*leaves(table, ""))
+
+
+def _joined(*tables: Mapping[str, Any]) -> dict[str, Any]:
+    joined: dict[str, Any] = {}
+    for table in tables:
+        for key in (key for key in table if key in joined):
+            raise InputError(f"{key} is given twice. Keep one.")
+        joined |= table
+    return joined
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, dict | list | bool):
+        return spell_value(value)
+    return value if isinstance(value, int | float) else str(value)
