@@ -77,9 +77,11 @@ def read_options(
 
 def conclude(results: "Results", out: Path) -> None:
     """Print a finished job. A predictor that failed makes the status 1, though the others' results are written."""
+    from experiments.closed_loop.summary import print_effects
     from experiments.output.console import print_scores
 
     print_scores(results)
+    print_effects(results)
     typer.echo(f"Results are in {out}")
     for failure in results.run["failed_predictors"].values():
         typer.echo(f"\nerror: {failure}", err=True)

@@ -13,6 +13,7 @@ from experiments.output.folder import check_folder, replacing
 from experiments.output.gathering import gather
 from experiments.output.results import Results
 from experiments.output.simulated import account_for_trips, jam_table, write_sumo_folder
+from experiments.report.run_report import write_report
 from experiments.request import Request
 from experiments.scoring.ground import lay_ground
 from experiments.stages.driving import DrivenRun, drive_days
@@ -58,7 +59,7 @@ def simulate(
     with timings.stage("scoring"):
         ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
-    course = Course(evaluation.bench, scenario, plans, [run for run in runs if run.days.is_test])
+    course = Course(evaluation.bench, scenario, plans, runs)
     effects = close_loop(course, evaluation, entrants, workers, timings) if closed_loop else pd.DataFrame()
 
     evaluation.failures.update(failures)
@@ -68,5 +69,6 @@ def simulate(
     if out is not None:
         with replacing(out) as draft:
             results.write(draft)
+            write_report(results, evaluation, draft, workers)
             write_sumo_folder(city, scenario, runs, draft / "sumo")
     return results

@@ -36,6 +36,9 @@ class Volumes:
             passed_s,
         )
 
+    def passes(self, edge: int, from_s: float, until_s: float) -> int:
+        return int(np.count_nonzero((self.passed_edge == edge) & (from_s <= self.passed_s) & (self.passed_s < until_s)))
+
     def draw_time_s(self, edge: int, rng: np.random.Generator) -> float:
         """A time of day at which the edge had traffic."""
         times_s = self.passed_s[self.passed_edge == edge]

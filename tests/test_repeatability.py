@@ -10,8 +10,7 @@ import pytest
 from experiments.queue_warning import run
 
 TINY = {
-    "drivers.count": 12, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 6,
-    "background.jam_flow_per_lane_h": 350,
+    "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 4,
 }  # fmt: skip
 
 

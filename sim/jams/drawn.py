@@ -13,6 +13,7 @@ from sim.volumes import Volumes
 _APART_M = 800.0
 _APART_S = 300
 _TRIES_PER_JAM = 200
+_FEW_JAMS = 48
 _ROAD_KM_PER_JAM = 6.5
 _DEFAULT_RANGE = (12, 170)
 
@@ -30,11 +31,13 @@ def draw_jams(
     if count and not odds.any():
         raise InputError("No road of the map is long or wide enough for a jam of these jams.kinds. Give a larger map.")
     jams = list(placed)
+    # Asked for only a few jams, take the busiest of several draws for each, or a small run would have no meetings.
+    candidates = max(1, _FEW_JAMS // settings.per_day) if settings.per_day else 1
     for _ in range(_TRIES_PER_JAM * count):
-        edge = int(rng.choice(len(roads), p=odds / odds.sum()))
-        jam = _draw_jam(roads, volumes, settings, edge, f"{run}-j{len(jams):02d}", rng)
-        if not any(_clash(roads, jam, other) for other in jams):
-            jams.append(jam)
+        edges = (int(rng.choice(len(roads), p=odds / odds.sum())) for _ in range(candidates))
+        drawn = (_draw_jam(roads, volumes, settings, edge, f"{run}-j{len(jams):02d}", rng) for edge in edges)
+        if apart := [jam for jam in drawn if not any(_clash(roads, jam, other) for other in jams)]:
+            jams.append(max(apart, key=lambda jam: volumes.passes(jam.edge, jam.start_s, jam.end_s)))
         if len(jams) == len(placed) + count:
             return jams
     if settings.per_day:
