@@ -92,6 +92,7 @@ def _scene(bench: Bench, piece: Piece, observed: ObservedTrip, jam: int, views: 
     warned_s = [np.inf if row is None else view.warned_s[row] for view, row in zip(views, rows, strict=True)]
     met_s = piece.facts.met_s[piece.facts.jams == jam].min(initial=np.inf)
     moments_s = [at_s for at_s in (met_s - bench.settings.lead_s, met_s, *warned_s) if at_s < np.inf]
+    moments_s = moments_s or piece.facts.oracle_s[0, piece.facts.jams == jam].tolist()  # cleared, and nobody warned
     after_s = _AFTER_MEETING_S if met_s < np.inf else _AFTER_FALSE_S
     shown = (track.time_s >= min(moments_s) - _BEFORE_S) & (track.time_s <= max(moments_s) + after_s)
     first_s, last_s = track.time_s[shown][[0, -1]]
