@@ -15,13 +15,20 @@ Warner = Callable[[Piece, Floats, Floats], Warnings]
 """A predictor's warnings on a piece, for rising horizons and thresholds."""
 
 
+def _pairs(piece: Piece, warnings: Warnings) -> Pairs | None:
+    """None for the many trips on which nothing happens."""
+    happens = len(piece.facts.jams) or np.isfinite(warnings.time_s).any()
+    return Pairs.line_up(piece.facts, warnings) if happens else None
+
+
 def tally(warner: Warner, pieces: Sequence[Piece], halves: Sequence[int], grid: Grid, weight: Floats) -> Tally:
     total = Tally.empty(grid)
     horizons_s = np.unique(grid.horizons_s)
     for piece, half in zip(pieces, halves, strict=True):
         total.driven_km[half] += piece.driven_m[-1] / 1000
-        pairs = Pairs.line_up(piece.facts, warner(piece, horizons_s, grid.thresholds))
-        for lead, lead_s in enumerate(grid.leads_s if len(pairs.jams) else ()):
+        if (pairs := _pairs(piece, warner(piece, horizons_s, grid.thresholds))) is None:
+            continue
+        for lead, lead_s in enumerate(grid.leads_s):
             warned_s = pairs.warned_s[:, np.searchsorted(horizons_s, grid.horizons_s[lead])]
             outcomes = pairs.outcomes(lead, lead_s, np.moveaxis(warned_s, 0, -1))
             total.correct[half, lead] += (outcomes == Outcome.CORRECT) @ weight[pairs.jams]
@@ -39,9 +46,10 @@ def list_encounters(
         (horizons_s, horizon), (thresholds, threshold) = (
             np.unique(values, return_inverse=True) for values in np.transpose(by_lead)
         )
-        pairs = Pairs.line_up(piece.facts, warner(piece, horizons_s, thresholds))
+        if (pairs := _pairs(piece, warner(piece, horizons_s, thresholds))) is None:
+            continue
         shape = len(pairs.jams), len(horizons_s), len(thresholds)
-        for lead, lead_s in enumerate(grid.leads_s if len(pairs.jams) else ()):
+        for lead, lead_s in enumerate(grid.leads_s):
             warned_s = np.broadcast_to(pairs.warned_s, shape)[:, horizon[lead], threshold[lead]]
             outcomes = pairs.outcomes(lead, lead_s, warned_s)
             met_m, warned_m = (np.interp(at_s, piece.track.time_s, piece.driven_m) for at_s in (pairs.met_s, warned_s))

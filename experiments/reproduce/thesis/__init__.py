@@ -10,8 +10,17 @@ import numpy as np
 from experiments.real_trips import real_trips
 from experiments.reproduce.study import Inputs, Row, Table
 from experiments.reproduce.thesis.journeys import FRAGMENT_FIXES, Funnel, funnel
-from experiments.reproduce.thesis.protocol import OUTCOMES, RULES
-from experiments.reproduce.thesis.trials import MODELS, SHARES, Result, Training, Trial, forest_trial, run_trial
+from experiments.reproduce.thesis.protocol import OUTCOMES, RULES, Shares
+from experiments.reproduce.thesis.trials import (
+    MODELS,
+    SHARES,
+    Result,
+    Training,
+    Trial,
+    forest_trial,
+    rival_trial,
+    run_trial,
+)
 from scenarios.area import Box
 from scenarios.errors import InputError
 from scenarios.records import Floats
@@ -21,6 +30,7 @@ _SPLITS = 100
 _LEAST_JOURNEYS = 20
 _FILTERS = ("stated rules", f"{FRAGMENT_FIXES} fixes or more")
 _TRAININGS = ("thesis's protocol", "clean", "our training")
+_RIVALS = ("habit", "habit(fleet=false)", "markov", "aco", "rf_blstm", "route_hmm", "froehlich_krumm")
 _KINDS = ("worst", "typical", "best")
 _BLSTM = {"worst": (0.9062, 0.9375), "typical": (0.7969, 0.9531), "best": (0.9020, 1.0)}
 # Tables 3.4 to 3.6 as journeys of 64, for each of the `RULES` and `OUTCOMES`.
@@ -54,6 +64,7 @@ def run(inputs: Inputs) -> list[Table]:
     trials = [Trial(city, kept.journeys, kept.places, seeds[i], way) for i, way in product(chosen, get_args(Training))]
     done = iter(inputs.workers.map(run_trial, trials, "training networks"))
     results = {kind: [next(done) for _ in _TRAININGS] for kind in _KINDS}
+    rivals = inputs.workers.map(rival_trial, list(product(_RIVALS, trials[:: len(_TRAININGS)])), "other predictors")
     return [
         _funnel_table(stated, kept),
         _forest_table(forests),
@@ -61,7 +72,18 @@ def run(inputs: Inputs) -> list[Table]:
         _progress_table(results),
         *(_warning_table(f"the {kind} split", {kind: results[kind]}) for kind in _KINDS),
         _warning_table("mean of the three splits", results),
+        _rival_table(rivals),
     ]
+
+
+def _rival_table(rivals: list[Shares]) -> Table:
+    correct = np.reshape([[shares[rule][0] for rule in RULES] for shares in rivals], (len(_RIVALS), len(_KINDS), -1))
+    published = np.mean(list(_WARNINGS.values()), axis=0)[:, 0] / 64
+    rows = [
+        Row(f"{rule.junctions} junctions, {rule.confidence:.0%}", published[i], correct[:, :, i].mean(axis=1).tolist())
+        for i, rule in enumerate(RULES)
+    ]
+    return Table("Correct warnings from each predictor's forecasts, jams at forks, mean of three splits", rows, _RIVALS)
 
 
 def _funnel_table(*funnels: Funnel) -> Table:

@@ -6,7 +6,7 @@ to pass that junction, however soon, and false if not. Reaching a jam before any
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -40,7 +40,7 @@ Shares = dict[Rule, Floats]
 
 def score_predictor(predictor: Predictor[Any, Any], past: Past, journeys: Sequence[Trip]) -> Shares:
     """Fit any predictor on `past`, and score its forecasts. It learns nothing from the `journeys`."""
-    model = predictor.fit(past)
+    model = predictor.fit(replace(past, fleet=predictor.fit_fleet(past.roads, past.trips)))
     return score_forecasts(
         past, journeys, partial(forecasts_along, predictor, model), common_jams(past.roads, past.trips)
     )

@@ -14,6 +14,7 @@ from predictors.history import History
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
 from predictors.methods.ensemble import ForestBlstm
 from predictors.places import NOWHERE, Places, trip_ends
+from predictors.registry import Spec
 from scenarios.city import City
 from scenarios.records import Edges, Floats, Trip
 from scenarios.roads import RoadGraph
@@ -114,6 +115,13 @@ def run_trial(trial: Trial) -> Result:
     placements = common_jams(past.roads, training), common_jams(past.roads, training, past_fork=5), np.empty(0, int)
     warnings = [score_forecasts(past, tested, alerts.along, common) for common in placements]
     return Result(accuracy, warnings, score_predictor(ensemble, past, tested) if trial.training == "defaults" else None)
+
+
+def rival_trial(named: tuple[str, Trial]) -> Shares:
+    """Any predictor's forecasts on a trial's split. It finds its own places."""
+    name, trial = named
+    training, tested = split(trial.journeys, trial.seed)
+    return score_predictor(Spec.parse(name).make(), Past(trial.city.roads, training, seed=trial.seed), tested)
 
 
 def _accuracy(chances: Sequence[Floats], test: History) -> Floats:
