@@ -65,7 +65,7 @@ def _named_regularity(value: object) -> object:
 class DriverSettings(Section):
     """Who drives."""
 
-    count: int = Field(default=150, ge=1, le=20_000)
+    count: int = Field(default=160, ge=1, le=20_000)
     regularity: Annotated[Share, BeforeValidator(_named_regularity)] = 0.5
     """From erratic (0) to clockwork (1), or the name of a population."""
     recorded_share: float = Field(default=1, gt=0, le=1)
@@ -154,7 +154,7 @@ class JamSettings(Section):
     """By default, as many as suit the size of the map, or none if some are placed."""
     placement: Literal["volume", "fork"] = "volume"
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
-    duration_s: float = Field(default=900, ge=60, le=6 * 3600)
+    duration_s: float = Field(default=1000, ge=60, le=6 * 3600)
     """Drawn jams last from half of this to one and a half times this."""
     severity: float = Field(default=0.93, gt=0, le=1)
     """The share of the road's capacity that a lane closure or a slowdown takes away."""
