@@ -8,6 +8,7 @@ import pandas as pd
 
 from experiments.closed_loop.job import close_loop
 from experiments.closed_loop.pairs import Course
+from experiments.closed_loop.summary import effects_section
 from experiments.evaluation import Timings, enter_predictors, evaluate
 from experiments.output.folder import check_folder, replacing
 from experiments.output.gathering import gather
@@ -69,6 +70,6 @@ def simulate(
     if out is not None:
         with replacing(out) as draft:
             results.write(draft)
-            write_report(results, evaluation, draft, workers)
+            write_report(results, evaluation, draft, workers, [effects_section(results)])
             write_sumo_folder(city, scenario, runs, draft / "sumo")
     return results

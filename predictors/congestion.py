@@ -1,4 +1,4 @@
-"""Estimating the traffic ahead by adding up forecasts road by road, after Ye et al.'s route recommendation system."""
+"""Estimating the traffic ahead by adding up forecasts road by road, as the whole-route HMM's paper proposes."""
 
 import numpy as np
 from numba import njit

@@ -55,9 +55,9 @@ class IssuedWarning:
 @dataclass
 class _Equipped:
     trip: PlannedTrip
+    watched_until_s: int
     watched: int = 0
     """How many of the trip's seconds the advisor has had."""
-    watched_until_s: int = -1
     expected: dict[int, Queue | None] = field(default_factory=dict)
     """The queues that the driver minds: where they imagine one, or None to follow the feed."""
     slow_stretches_m: list[tuple[float, float]] = field(default_factory=list)
@@ -92,7 +92,7 @@ class AdvisedCars:
 
     def _begin(self, trip: PlannedTrip) -> None:
         if self._advisor.serves(trip):
-            self._cars[trip.name] = _Equipped(trip)
+            self._cars[trip.name] = _Equipped(trip, self._road.now_s)
 
     def _end(self, trip: PlannedTrip) -> None:
         if car := self._cars.pop(trip.name, None):

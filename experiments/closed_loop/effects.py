@@ -102,13 +102,13 @@ class Pair:
         A loss can be put down to false warnings only on a trip that had no other, and on which one was heeded.
         """
         total, warnings = self._clusters.total, self.warnings
-        is_false = [pair not in warranted for pair in zip(warnings["car"], warnings["jam"], strict=True)]
-        on_trip = warnings.assign(false=np.array(is_false, bool)).groupby("car")
-        misled = warnings[on_trip["false"].transform("all").to_numpy(bool)]
+        is_false = np.array([pair not in warranted for pair in zip(warnings.car, warnings.jam, strict=True)], bool)
+        misled = warnings[~warnings["car"].isin(warnings.loc[~is_false, "car"])]
         cars = self.cars.loc[misled.loc[misled["heeded"], "car"].unique()]
         lost_min, lost_km = total(cars, 0 - cars["saved_min"]), total(cars, cars["added_km"])
         return {
-            "false_warnings": total(misled),
+            "false_warnings": total(warnings[is_false]),
+            "false_warnings_alone": total(misled),
             "minutes_lost_to_false_warnings": lost_min,
             "km_lost_to_false_warnings": lost_km,
             "minutes_lost_per_false_warning": ratio(lost_min, total(misled)),

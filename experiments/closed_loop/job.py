@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from experiments.closed_loop.counts import score_estimate
 from experiments.closed_loop.effects import Clusters, Pair, effect_rows
 from experiments.closed_loop.live import Service
 from experiments.closed_loop.models import Models, keep_models
@@ -12,6 +13,7 @@ from experiments.closed_loop.pairs import Course
 from experiments.evaluation import Entrant, Evaluation, Timings
 from experiments.scoring.outcomes import Outcome
 from experiments.scoring.rules import HALVES
+from experiments.scoring.yardsticks import Radius
 from experiments.stages.forecasting import Forecasts, PredictorError
 from experiments.workers import WorkerLostError, Workers
 from predictors.registry import Spec
@@ -62,4 +64,6 @@ def _effects_of(
         unaided = Pair(unwarned, warned[0], course.equipped, clusters).same_street_share()
         gain["same_street_share_change"] = pair.same_street_share() - unaided
         effects |= {f"recommending_{name}": estimate for name, estimate in gain.items()}
+    if course.equipped and not isinstance(source := evaluation.sources[spec.label], Radius):
+        effects |= score_estimate(course, source, workers)
     return effect_rows(effects | pair.account())

@@ -1,9 +1,11 @@
 """The equipped cars of one SUMO run: the open loop's receiver, matcher, predictor and rule, fed as the cars drive."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -45,6 +47,7 @@ class LiveAdvisor:
         self.roads = bench.study.city.roads
         self.zone = time_zone(bench.study.city, scenario)
         self._starts_s = starts_s
+        self._working_folder = Path.cwd()  # SUMO runs in another, where a plug-in would miss its files
         self._cars: dict[str, LiveCar] = {}
         self._detours: dict[str, Edges] = {}
         self._messages: dict[int, list[JamMessage]] = {}
@@ -68,9 +71,10 @@ class LiveAdvisor:
             self._forget_cleared_jams(track.time_s[-1] - zero_s)
         queues = self._feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=zero_s)
         try:
-            if trip.name not in self._cars:
-                self._cars[trip.name] = self._equip(trip, track.time_s[0])
-            return [(jam, round(at_s - zero_s)) for jam, at_s in self._cars[trip.name].drive(track, queues)]
+            with chdir(self._working_folder):
+                if trip.name not in self._cars:
+                    self._cars[trip.name] = self._equip(trip, track.time_s[0])
+                return [(jam, round(at_s - zero_s)) for jam, at_s in self._cars[trip.name].drive(track, queues)]
         except (Exception, SystemExit) as error:  # a plug-in may raise anything
             if not isinstance(source := self.service.source, Models):
                 raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import cast
 
@@ -25,6 +25,7 @@ from scenarios.settings import Scenario
 from sim.advice import AdvisedCars, IssuedWarning
 from sim.driving import RunResult, drive
 from sim.road import Fate
+from sim.runs import RunPlan
 
 APPROACH_M = 50.0
 """A car has met a queue only once it has slowed down, so its approach is measured this far before."""
@@ -50,7 +51,7 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Course:
-    """The test runs of a study, ready to be driven again. It is cheap to send to a worker."""
+    """The runs of a study, whose tests can be driven again. It is cheap to send to a worker."""
 
     bench: Bench
     scenario: Scenario
@@ -58,6 +59,10 @@ class Course:
     runs: Sequence[DrivenRun]
 
     @property
+    def tests(self) -> list[DrivenRun]:
+        return [run for run in self.runs if run.days.is_test]
+
+    @cached_property
     def equipped(self) -> list[str]:
         seed, share = self.scenario.seed, self.scenario.closed_loop.equipped_share
         return [driver for driver in self.bench.study.tested if is_equipped(seed, driver, share)]
@@ -73,35 +78,32 @@ class Course:
 
     def drive(self, services: Sequence[Service | None], workers: Workers, title: str) -> list[Traffic]:
         """All test runs with each service; None drives them unwarned."""
-        tasks = {self.folder(run, service): (run, service) for run in self.runs for service in services}
+        tasks = {self.folder(run, service): (run, service) for run in self.tests for service in services}
         workers.fill(partial(_drive, self), tasks, title[:24])
         return [
-            Traffic.join([cast("Traffic", cache.read_record(self.folder(run, service))) for run in self.runs])
+            Traffic.join([cast("Traffic", cache.read_record(self.folder(run, service))) for run in self.tests])
             for service in services
         ]
 
 
-def drive_again(
-    course: Course, run: DrivenRun, service: Service | None, folder: Path
-) -> tuple[RunResult, list[IssuedWarning]]:
-    city, scenario = course.bench.study.city, course.scenario
-    plan = run_plan(city, scenario, course.plans, run.days)
-    if service is None:
-        return drive(city, scenario, plan, folder), []
-    zone, equipped = time_zone(city, scenario), set(course.equipped)
-    began_s = {trip.plan.name: trip.track.time_s[:1] for driver in equipped for trip in run.trips(driver)}
+def equip(course: Course, run: DrivenRun, plan: RunPlan, service: Service) -> AdvisedCars:
+    scenario, equipped = course.scenario, set(course.equipped)
+    zone = time_zone(course.bench.study.city, scenario)
+    began_s = {trip.plan.name: at_s for name in equipped for trip in run.trips(name) for at_s in trip.track.time_s[:1]}
     starts_s = {
-        trip.name: scenario.days.zero_hour_s(trip.day, zone) + next(iter(began_s.get(trip.name, ())), trip.depart_s)
+        trip.name: scenario.days.zero_hour_s(trip.day, zone) + began_s.get(trip.name, trip.depart_s)
         for trip in plan.trips
         if trip.driver in equipped
     }
-    cars = AdvisedCars(scenario, LiveAdvisor(course.bench, scenario, service, starts_s))
-    return drive(city, scenario, plan, folder, prepare=cars.join), cars.warnings
+    return AdvisedCars(scenario, LiveAdvisor(course.bench, scenario, service, starts_s))
 
 
 def _drive(course: Course, task: tuple[DrivenRun, Service | None], folder: Path) -> None:
-    result, warnings = drive_again(course, *task, folder)
-    cache.write_record(folder, summarise(course.bench.study.city.roads, task[0].days.name, result, warnings))
+    (run, service), city = task, course.bench.study.city
+    plan = run_plan(city, course.scenario, course.plans, run.days)
+    cars = equip(course, run, plan, service) if service else None
+    result = drive(city, course.scenario, plan, folder, prepare=cars.join if cars else None)
+    cache.write_record(folder, summarise(city.roads, run.days.name, result, cars.warnings if cars else ()))
 
 
 def summarise(roads: RoadGraph, run: str, result: RunResult, warnings: Sequence[IssuedWarning]) -> Traffic:
