@@ -107,6 +107,25 @@ def test_a_changed_input_is_another_cell(study, head, name, old, new):
     assert first_key(file) != before
 
 
+def test_a_plug_in_gets_its_files_by_relative_paths(study):
+    (study / "models").mkdir()
+    (study / "models/big.bin").write_text("1")
+    (study / "mine.py").write_text(
+        "from predictors.methods.main_road import MainRoad\nclass Mine(MainRoad):\n    def __init__(self, a, b): pass"
+    )
+    file = sweep_file(study, f"""predictors = ['{study}/mine.py:Mine(a="{study}/models", b="/")']""", head="")
+    packer = Packer(read_sweep(file))
+    assert packer.predictors == ['mine.py:Mine(a="models", b="/")']
+    assert [set(parcel.stamps) for parcel in packer.parcels.values()] == [{"mine.py", "models/big.bin", "weights.json"}]
+
+
+def test_a_trace_that_is_added_midway_is_noticed(study):
+    packer = Packer(sweep := read_sweep(sweep_file(study, "", REPLAY_HEAD)))
+    (study / "traces/ann/new.gpx").touch()
+    with pytest.raises(InputError, match=r"new\.gpx changed during the sweep"):
+        packer.parcels[packer.job(sweep.cells[0]).traces.parcel].check_unchanged()
+
+
 def test_a_changed_package_of_predictors_is_another_cell(study, tmp_path, monkeypatch):
     (package := tmp_path / "site/swept").mkdir(parents=True)
     (package / "__init__.py").write_text("from predictors.methods.main_road import MainRoad")

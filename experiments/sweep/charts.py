@@ -21,7 +21,7 @@ def draw_curves(
     """A panel for each measure in `titles`. A value without a result leaves a gap in the curve."""
     is_numeric = not any(isinstance(value, str) for value in values)
     values = sorted(values) if is_numeric else list(values)
-    at = np.array(values, float) if is_numeric else np.arange(len(values))
+    at = np.array(values, float) if is_numeric else np.arange(len(values), dtype=float)
     # Sideways, so that the predictors' intervals do not hide one another.
     step = min(0.012 * (np.ptp(at) or 1), np.diff(at).min(initial=np.inf) / 2 / len(looks))
     for panel, (measure, title) in zip(figure.subplots(1, len(titles), squeeze=False)[0], titles.items(), strict=True):

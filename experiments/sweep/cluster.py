@@ -64,6 +64,7 @@ def do_on_cluster(
         submit(job)
     for future in running:
         job, answer = submitted.pop(future.key), _answer(future)
+        future.release()  # or the scheduler would do it again if its worker died
         if isinstance(answer, Answer):
             yield job, answer
             continue

@@ -84,7 +84,7 @@ def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop:
             ) as process,
         ):
             while process.poll() is None:
-                if stop.wait(0.05):
+                if stop.wait(0.1):
                     kill_with_children(process.pid)
         printed = (folder / LOG).read_bytes()
         if not (folder / FAILURE).exists():

@@ -17,6 +17,7 @@ from predictors.registry import DEFAULT
 from scenarios.city import build_city, map_file
 from scenarios.errors import InputError
 from scenarios.jam_sites import placed_sites
+from scenarios.settings import WarningSettings
 from scenarios.traces import cleaning_rules, trace_files
 
 
@@ -30,10 +31,11 @@ class Packer:
         written = sweep.settings.predictors or DEFAULT
         cells = [*sweep.cells, *filter(None, [sweep.tuning])]
         with chdir(sweep.path.parent), _blaming(sweep.path):
-            for warning in {cell.scenario.warning for cell in cells}:
-                if failures := enter_predictors(written, warning)[1]:
-                    raise InputError("\n".join(failures.values()))
+            if failures := enter_predictors(written, WarningSettings())[1]:
+                raise InputError("\n".join(failures.values()))
             self.predictors, plug_ins = pack_predictors(sweep, written)
+            for warning in {cell.scenario.warning for cell in cells if cell.scenario.warning.carry_from}:
+                enter_predictors(self.predictors, warning)
             self._traces = self._enclose_traces(sweep.traces) if sweep.traces else None
         self.parcels[plug_ins.key] = plug_ins
         self._folder = Enclosed(plug_ins.key, sweep.path.parent.relative_to(plug_ins.root).as_posix())
@@ -80,7 +82,7 @@ class Packer:
 
     def _enclose(self, path: Path, root: Path, files: Callable[[], Iterable[Path]]) -> Enclosed:
         if path not in self._enclosed:
-            parcel = Parcel.of(root, files())
+            parcel = Parcel.of(root, files)
             self.parcels.setdefault(parcel.key, parcel)
             self._enclosed[path] = Enclosed(parcel.key, path.relative_to(root).as_posix())
         return self._enclosed[path]

@@ -1,6 +1,6 @@
 """The files that cells read, named by their contents so that they mean the same on any machine."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -33,15 +33,17 @@ class Parcel:
 
     key: str
     root: Path
-    stamps: Mapping[str, tuple[int, int] | None]
+    find_files: Callable[[], Iterable[Path]]
+    stamps: Mapping[str, tuple[int, int]]
 
     @classmethod
-    def of(cls, root: Path, files: Iterable[Path]) -> Self:
-        stamps = {name: _stamp(root / name) for name in sorted({file.relative_to(root).as_posix() for file in files})}
+    def of(cls, root: Path, find_files: Callable[[], Iterable[Path]]) -> Self:
         try:
-            return cls(cache.digest([(name, cache.file_digest(root / name)) for name in stamps]), root, stamps)
+            stamps = _stamps(root, find_files())
+            key = cache.digest([(name, cache.file_digest(root / name)) for name in sorted(stamps)])
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its path.") from None
+        return cls(key, root, find_files, stamps)
 
     def batches(self) -> Iterator[list[Piece]]:
         """All contents, a bounded amount at a time."""
@@ -59,7 +61,8 @@ class Parcel:
         self.check_unchanged()
 
     def check_unchanged(self) -> None:
-        for name in (name for name, stamp in self.stamps.items() if _stamp(self.root / name) != stamp):
+        now = _stamps(self.root, filter(Path.exists, self.find_files()))
+        for name, _ in sorted(now.items() ^ self.stamps.items()):
             raise InputError(f"{self.root / name} changed during the sweep. Start the sweep again.")
 
     def copy_to_cache(self) -> Path:
@@ -78,5 +81,5 @@ def write_pieces(folder: Path, pieces: Iterable[Piece]) -> None:
             file.write(content)
 
 
-def _stamp(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
+def _stamps(root: Path, files: Iterable[Path]) -> dict[str, tuple[int, int]]:
+    return {file.relative_to(root).as_posix(): (file.stat().st_size, file.stat().st_mtime_ns) for file in files}

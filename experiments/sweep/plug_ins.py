@@ -39,10 +39,13 @@ def pack_predictors(sweep: Sweep, predictors: Sequence[str]) -> tuple[list[str],
             files += [source, *(file for file in _near(source) if file != sweep.path)]
             label = f"{spec.label}=" if name.strip().startswith(f"{spec.label}=") else ""
             portable = f"{label}{_relative(source, folder)}:{name.partition('.py:')[2]}"
-        for value in (value for _, value in spec.settings if isinstance(value, str) and os.path.isfile(value)):  # noqa: PTH113  (a long text must not raise)
-            files.append(Path(os.path.normpath(folder / value)))
-            if Path(value).is_absolute():
-                portable = portable.replace(value, _relative(files[-1], folder))
+        for value in (value for _, value in spec.settings if isinstance(value, str)):
+            named = Path(os.path.normpath(folder / value))
+            # Unlike Path.exists, this takes any text. A setting such as "" or "/" means no folder.
+            if os.path.exists(named) and not folder.is_relative_to(named):  # noqa: PTH110
+                files += _files_in(named)
+                if Path(value).is_absolute():
+                    portable = portable.replace(value, _relative(named, folder))
         names.append(portable)
     for written in sweep.settings.files:
         if not beside(sweep.path, written).exists():
@@ -53,7 +56,7 @@ def pack_predictors(sweep: Sweep, predictors: Sequence[str]) -> tuple[list[str],
             f"The plug-ins and the files beside them hold {size / 1e9:.1f} GB, and the limit is "
             f"{MAX_PLUG_IN_BYTES / 1e9:g}. Give each plug-in a folder of its own."
         )
-    return names, Parcel.of(Path(os.path.commonpath([folder, *files])), files)
+    return names, Parcel.of(Path(os.path.commonpath([folder, *files])), lambda: files)
 
 
 def _near(source: Path) -> Iterator[Path]:
