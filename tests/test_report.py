@@ -12,6 +12,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from experiments.output.results import read_results
+from experiments.queue_warning import run
 from experiments.report import score_charts
 from experiments.report.figures import Chart, looks
 from experiments.report.jam_section import diagrams
@@ -121,6 +122,14 @@ def test_the_replayed_chance_crosses_the_threshold_at_the_warning(small_run):
     )
 
 
+def test_a_cleared_queue_is_replayed_though_nobody_warned_of_it(small_settings, small_run, tmp_path):
+    results = run(predictors=["radius(radius_m=1)"], settings=small_settings, workers=1, out=tmp_path)
+    shown = replayed(tmp_path)
+    cleared = shown[shown["code"] == OUTCOMES.index("cleared")]
+    assert len(cleared) == results.scores.at[0, "cleared"]
+    assert cleared["warned"].isna().any()
+
+
 def test_a_sample_keeps_rare_outcomes_and_ignores_the_order_of_rows():
     def encounters(count, outcome, first_jam):
         number = np.arange(count)
@@ -157,7 +166,7 @@ def test_a_diagram_measures_a_queue_back_across_a_junction(roads):
     )
     (made,) = diagrams(roads, TimedJams(["j"], np.array([edge], np.int32), np.ones(1), np.zeros(1), [day]), table)
     np.testing.assert_allclose(
-        np.array([made.head_m, made.tail_m, made.reported_tail_m])[:, [10, 90]],
+        np.array([made.head_m, made.tail_m, made.reported_tail_m])[:, [10, 55]],
         [[0, 30], [80, 150], [np.nan, 80]],
         atol=1e-6,
     )

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 _COLUMNS = 6
 _PER_SHEET = 48
-_MOST_DIAGRAMS = 8 * _PER_SHEET
+_MOST_DIAGRAMS = 6 * _PER_SHEET
 _MOST_ROWS = 2000
-_SAMPLES = 120
+_SAMPLES = 80
 _KINDS = {"full_closure": (VERMILION, "s"), "lane_closure": (BLUE, "o"), "slowdown": (INK, "^"), "listed": (BLUE, "o")}
 
 
@@ -65,7 +65,7 @@ def jam_section(results: Results, bench: Bench, credit: str) -> Section:
         drawn = table.nlargest(_MOST_DIAGRAMS, "meetings").sort_index()
         key = cache.digest(bench.ground_folder.name, list(drawn["jam"]), cache.code_digest(__name__))
         first, *more = _sheets(cache.cached(cache.entry("diagrams", key), lambda: diagrams(roads, jams, drawn)))
-        blocks += [first, *([Fold(f"The other queues, {_of(len(drawn), len(table))}", more)] if more else [])]
+        blocks += [first, *([Fold(f"More diagrams, for {_of(len(drawn), len(table))}", more)] if more else [])]
     rows = table.nlargest(_MOST_ROWS, "meetings").sort_index()
     return Section("City and jams", [*blocks, Fold(f"Table of {_of(len(rows), len(table))}", [_jam_table(rows)])])
 

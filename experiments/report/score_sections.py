@@ -37,9 +37,9 @@ def scores_section(results: Results) -> Section:
         Table(
             ["Predictor", "Errors per jam met", "Correct", "False", "Too late", "Counts"],
             rows,
-            f"With 95% intervals. Of the encounters of a trip and a jam, {first['unwarnable']:,.0f} are set apart as "
-            f"unwarnable (not even the true route gives a warning in time) and {first['cleared']:,.0f} as cleared (the "
-            "queue was gone when the car came).",
+            "With 95% intervals. Counts are correct / false / too late. Left out are "
+            f"{first['unwarnable']:,.0f} unwarnable encounters (not even the true route gives a warning in time) and "
+            f"{first['cleared']:,.0f} cleared ones (the queue was gone when the car came).",
         ),
         f"A warning is correct if it comes at least {lead_s:g} s before the car meets the queue, too late if it comes "
         "after that deadline or never, and false if the car does not meet the queue. Errors per jam met is "

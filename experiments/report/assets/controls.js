@@ -35,7 +35,8 @@ function listEncounters() {
   const options = withOutcome(chosen("outcome")).map((number) => {
     const { trip, jam, street, start } = index.scenes[number];
     const differs = chosen("rival") >= 0 && outcomeOf(number, "rival") !== outcomeOf(number, "predictor");
-    return [number, [differs && "they differ", street, jam, `trip ${trip}`, start].filter(Boolean).join(" · "), differs];
+    const words = [differs && "they differ", street, jam, `trip ${trip}`, start].filter(Boolean).join(" · ");
+    return [number, words, differs];
   });
   offer(encounter, options.sort((one, other) => other[2] - one[2]));
   return openScene();

@@ -1,11 +1,11 @@
 // Drawing a scene: the map, the timeline under it, and the key to both.
 
-const [INK, QUIET, QUEUE, FEED, FIX, MATCHED] = ["#1f2933", "#5a6672", "#d55e00", "#f5c98a", "#b0558c", "#009e73"];
+const [INK, QUIET, QUEUE, FEED, FIX, MATCHED] = ["#1f2933", "#5a6672", "#d55e00", "#f5c98a", "#7b1e6e", "#86d4b9"];
 const FONT = "12px system-ui, sans-serif";
 
 /** From pale to dark blue, so that the order shows without colour too. */
-const chanceColour = (percent) => `hsl(205 80% ${88 - 0.42 * percent}%)`;
-const chanceWidth = (percent) => 4 + 0.05 * percent;
+const chanceColour = (percent) => `hsl(205 80% ${88 - 0.54 * percent}%)`;
+const chanceWidth = (percent) => 4 + 0.06 * percent;
 
 class Pen {
   constructor(canvas) {
@@ -47,8 +47,8 @@ const MARKS = {
 };
 const STROKES = {
   "true path": (pen, lines) => pen.lines(lines, INK, 1.6),
-  "still to drive": (pen, lines) => pen.lines(lines, INK, 1.6, [4, 4]),
-  "matched path": (pen, lines) => pen.lines(lines, MATCHED, 6),
+  "still to drive": (pen, lines) => (pen.lines(lines, "white", 1.8), pen.lines(lines, INK, 1.8, [4, 4])),
+  "matched path": (pen, lines) => pen.lines(lines, MATCHED, 8),
   queue: (pen, lines) => pen.lines(lines, QUEUE, 5),
   "queue as reported": (pen, lines) => pen.lines(lines, FEED, 17),
 };
@@ -60,7 +60,8 @@ function moments(scene, predictor) {
 
 /** Pixels per metre. */
 function mapScale(canvas, [west, south, east, north], zoom) {
-  return zoom * Math.min(canvas.clientWidth / (1.15 * (east - west) + 200), canvas.clientHeight / (1.15 * (north - south) + 200));
+  const padded = (metres) => 1.15 * metres + 200;
+  return zoom * Math.min(canvas.clientWidth / padded(east - west), canvas.clientHeight / padded(north - south));
 }
 
 function drawMap(canvas, roads, scene, predictor, second, view) {
@@ -88,8 +89,8 @@ function drawMap(canvas, roads, scene, predictor, second, view) {
   for (const [edge, percent] of forecast) {
     pen.lines([along(edge, edge === matched ? offset[fix] : 0)], chanceColour(percent), chanceWidth(percent));
   }
-  const behind = scene.matchedPath(second);
-  STROKES["matched path"](pen, behind.map((edge, i) => along(edge, 0, !i && edge === matched ? offset[fix] : Infinity)));
+  const upToCar = (edge, back) => along(edge, 0, !back && edge === matched ? offset[fix] : Infinity);
+  STROKES["matched path"](pen, scene.matchedPath(second).map(upToCar));
   const queue = queued(scene.queue);
   pen.lines(queue, "white", 7);
   STROKES.queue(pen, queue);
@@ -120,7 +121,8 @@ function drawHeading(pen, line) {
 function drawTimeline(canvas, scene, predictor, second) {
   const pen = new Pen(canvas);
   const [left, right, top, bottom] = [40, pen.width - 10, 26, pen.height - 22];
-  const place = (at, percent) => [left + ((right - left) * at) / (scene.last || 1), bottom - ((bottom - top) * percent) / 100];
+  const [wide, high] = [(right - left) / (scene.last || 1), (bottom - top) / 100];
+  const place = (at, percent) => [left + wide * at, bottom - high * percent];
   const across = (percent) => [place(0, percent), place(scene.last, percent)];
   pen.lines([across(0), across(100)], "#d5dae0", 1);
   if (predictor.radius) {
@@ -129,8 +131,8 @@ function drawTimeline(canvas, scene, predictor, second) {
     pen.text("Highest chance of the queue so far; dashed, the threshold", [left, 13]);
     for (const percent of [0, 100]) pen.text(`${percent}%`, [left - 5, place(0, percent)[1]], "right");
     pen.lines([across(100 * predictor.threshold)], QUIET, 1, [4, 3]);
-    const stairs = scene.track.flatMap((_, at) => [at - 1, at].map((held) => place(at, scene.highest(predictor, held))));
-    pen.lines([stairs], "#0072b2", 2);
+    const stair = (_, at) => [at - 1, at].map((held) => place(at, scene.highest(predictor, held)));
+    pen.lines([scene.track.flatMap(stair)], "#0072b2", 2);
   }
   pen.lines([[place(second, 0), place(second, 100)]], INK, 1.5);
   for (const [name, at] of moments(scene, predictor)) {

@@ -25,7 +25,8 @@ function lateWords(scene, predictor) {
   const second = Math.floor(scene.deadline);
   if (!scene.stretches(scene.feed, second).length) return "At the deadline the feed reported no queue.";
   if (predictor.radius) return "At the deadline the reported queue was outside the radius.";
-  const highest = `By the deadline that chance had reached ${scene.highest(predictor, second)}%.`;
+  const most = scene.highest(predictor, second);
+  const highest = `Up to the deadline that chance was ${most ? `at most ${most}%` : "zero"}.`;
   if (scene.matchedEdge(second) < 0) return `${highest} The matcher had the car on no road then.`;
   if (queueChance(scene, predictor, second) > 100 * predictor.threshold) {
     return `${highest} The forecast did lead to the queue, but not within the horizon.`;
@@ -64,6 +65,7 @@ function nowWords(scene, predictor, second, roads) {
   const place = `Now on ${street}, on a route that is ${scene.known ? "known" : "new"} to the driver.`;
   if (!scene.stretches(scene.feed, second).length) return `${place} The feed reports no queue.`;
   if (predictor.radius) return place;
+  if (!predictor.knowsTruth && scene.matchedEdge(second) < 0) return `${place} The matcher has the car on no road.`;
   return `${place} The forecast gives the reported queue's likeliest edge ${queueChance(scene, predictor, second)}%.`;
 }
 

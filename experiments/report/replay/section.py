@@ -16,7 +16,7 @@ from experiments.workers import Workers
 from scenarios import cache
 from scenarios.roads import RoadGraph
 
-MOST_BYTES = 6_500_000
+MOST_BYTES = 4_500_000
 
 
 @dataclass(frozen=True)
