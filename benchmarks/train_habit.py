@@ -27,7 +27,7 @@ from scenarios.settings import MapSettings, ReplaySettings
 
 Drivers = Sequence[Sequence[ObservedTrip]]
 FOLDS = 4
-DOUBT_TRIPS = 25
+DOUBT_TRIPS = 20
 
 
 class NoWays(Memory):
@@ -94,10 +94,12 @@ def main(traces: Path, osm: Path) -> None:
     city = build_city(MapSettings(osm=osm))
     with Workers(None) as workers:
         real = real_trips(traces, city, ReplaySettings().cleaning, workers)
-    drivers = [real.load(name) for name in real.drivers if int(name) % 4 == 0]
-    goal = fresh(goal_lessons(city.roads, drivers), (24, 8), epochs=20)
-    turn = fresh(turn_lessons(city.roads, drivers, goal), (32, 16), epochs=8)
-    doubt = fresh(doubt_lessons(city.roads, drivers, Networks(goal, turn, turn)), (16, 8), epochs=15)
+    vehicles = [real.load(name) for name in real.drivers if int(name) % 4 == 0]
+    # The trips that a replay tests are left out, so that the ablation is not scored on what was trained on.
+    drivers = [own[: len(own) * 3 // 4] if len(own) >= 100 else own for own in vehicles if len(own) >= 15]
+    goal = fresh(goal_lessons(city.roads, drivers), (24, 8), epochs=50)
+    turn = fresh(turn_lessons(city.roads, drivers, goal), (32, 16), epochs=16)
+    doubt = fresh(doubt_lessons(city.roads, drivers, Networks(goal, turn, turn)), (16, 8), epochs=25)
     Networks(goal, turn, doubt).save(FILE)
     print(f'Wrote {FILE}. Set FILE_DIGEST = "{file_digest(FILE)}" in weights.py.')
 

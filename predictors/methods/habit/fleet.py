@@ -1,21 +1,22 @@
 """What all drivers share: the ways to each zone of the map, and how the fleet went on from each edge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from predictors.methods.habit.options import NO_OPTION, Passes, first_rows, road_features, steering
+from predictors.methods.habit.options import NO_OPTION, Costs, Passes, first_rows, rarity, road_features, steering
 from predictors.methods.habit.search import LAGS, ZONES, Town
+from predictors.methods.habit.weights import Networks, shipped
 from scenarios.records import Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 
 _STOP_IN_ZONE = 0.12
 _MAP_ENDS = 300.0
-_CLASS_COST = 0.06
-_POPULARITY = 0.1
+_TURNING = 2.5
+_RARE_TURN_S = 11.0
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Fleet:
     """Without trips, it holds what the map alone can tell."""
 
     town: Town
-    cost_s: Floats
-    """Of each edge in routing: its time, less for a large or a popular road."""
+    costs: Costs
+    """Time, and more for a turn that the fleet seldom takes."""
     zone: Ints
     """Of each edge."""
     zone_xy_m: Floats
     bound_for: list[tuple[Ints, Floats]]
     """For each zone, the options that trips to it took on the way, and how often."""
+    networks: Networks = field(default_factory=shipped)
 
     @classmethod
     def of(cls, roads: RoadGraph, trips: Sequence[Trip]) -> Self:
@@ -41,10 +43,10 @@ class Fleet:
         row, by = passes.row[known], driver[passes.trip[known]]
 
         traffic = np.bincount(*_tally(passes.edge, driver[passes.trip]), edges)
-        usual = max(traffic @ traffic / max(traffic.sum(), 1), 1)
-        cost_s = roads.travel_s * (1 + _CLASS_COST * (roads.road_class - 3))
-        if trips:
-            cost_s *= ((traffic + 1) / usual) ** -_POPULARITY
+        costs = Costs(
+            roads.travel_s,
+            _TURNING * roads.turn_delay_s + _RARE_TURN_S * rarity(roads, np.bincount(*_tally(row, by), rows)),
+        )
         ends = np.bincount(*_tally(last_edge, driver), edges) + _MAP_ENDS * roads.length_m / roads.length_m.sum()
         zone = _zones(roads.end_xy_m, ends)
 
@@ -58,7 +60,7 @@ class Fleet:
                 off_m = np.hypot(*(roads.end_xy_m[inside] - zone_xy_m[number]).T) + 1e6 * ~roads.in_core[inside]
                 taken = np.bincount(*_tally(row[bound], by[bound]), rows)
                 goals = inside[np.argsort(off_m, kind="stable")[:6]]
-                table[:, number] = steering(roads, cost_s, goals, _STOP_IN_ZONE * (zone == number), taken)
+                table[:, number] = steering(roads, costs, goals, _STOP_IN_ZONE * (zone == number), taken)
 
         # A key holds a lag, an option, and the edge that lay so many steps before it.
         steps = np.arange(len(passes.edge))
@@ -71,7 +73,7 @@ class Fleet:
             np.searchsorted(key // edges, np.arange(rows * len(LAGS) + 1)).astype(np.int32),
             (key % edges).astype(np.int32), count.astype(np.float32),
         )  # fmt: skip
-        return cls(town, cost_s, zone, zone_xy_m, bound_for)
+        return cls(town, costs, zone, zone_xy_m, bound_for)
 
 
 @lru_cache(maxsize=1)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from predictors.contract import Destinations, Forecast, Progress
-from predictors.methods.habit.doubt import RECENT_TURNS, doubt_features
 from predictors.methods.habit.memory import Memory
+from predictors.methods.habit.motion import RECENT_TURNS, doubt_features, speed_and_acceleration
 from predictors.methods.habit.network import Singles
 from predictors.methods.habit.outset import Outset
 from predictors.methods.habit.search import GOALS, MOST_EDGES, MOST_PATHS, first_belief, look_ahead
@@ -45,6 +45,7 @@ class Journey:
         settling = max(driven - RECENT_TURNS, 0)
         edges, bounds = np.empty(MOST_PATHS * MOST_EDGES, np.int32), np.zeros(MOST_PATHS + 1, np.int64)
         weights, chances = np.empty(MOST_PATHS), np.ones(GOALS + RECENT_TURNS, np.float32)
+        self._desk.motion[:] = memory.roads.length_m[now.edge] - now.offset_m, *speed_and_acceleration(now.fixes, -1)
         paths = look_ahead(
             memory.fleet.town, memory.own, self._context, self._desk, self._network, self._belief, path,
             (covered, settling, driven), edges, bounds, weights, chances,

@@ -9,8 +9,8 @@ import numpy as np
 from numba import njit
 
 from predictors.methods.habit.fleet import Fleet
-from predictors.methods.habit.options import NO_OPTION, Passes, most_options, steering
-from predictors.methods.habit.search import PLACES, Desk, Own
+from predictors.methods.habit.options import NO_OPTION, Costs, Passes, most_options, rarity, steering
+from predictors.methods.habit.search import PLACES, ZONES, Desk, Own
 from scenarios.records import Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 
@@ -20,7 +20,8 @@ ELSEWHERE = PLACES
 PLACE_M = 200.0
 
 _ON_MAP_M = 250.0
-_FAMILIAR_SAVING = 0.35
+_FAMILIAR_SAVING = 0.45
+_RARE_TURN_S = 8.0
 _LONGEST_UNCOSTED_TRIPS = 60
 
 
@@ -79,10 +80,12 @@ class Memory:
 
         driven = np.bincount(passes.edge, self.lasting[passes.trip] * self.uses.routes, len(self.roads))
         self._uncosted += len(trips)
-        if self._uncosted > min(count / 3, _LONGEST_UNCOSTED_TRIPS):  # all ways anew, by the roads now familiar
+        if self._uncosted > min(count / 2.2, _LONGEST_UNCOSTED_TRIPS):  # all ways anew, by the roads now familiar
             self._uncosted = 0
             self._columns.clear()
         self._find_places(driven)
+        ends = passes.edge[np.append(passes.first, passes.first - 1)]
+        self.zone_visits = np.bincount(self.fleet.zone[ends], minlength=ZONES) * self.uses.places
 
         known = np.flatnonzero((passes.row != NO_OPTION) & self.uses.routes)
         known = known[np.argsort(passes.edge[known], kind="stable")]
@@ -115,27 +118,35 @@ class Memory:
         names = list(map(tuple, points[kept].tolist()))
         self._columns = {name: self._columns[name] for name in names if name in self._columns}
         free = sorted(set(range(PLACES)) - set(self._columns.values()), reverse=True)
+        costs = None
         for name, first in zip(names, kept, strict=True):
             if name not in self._columns:
-                self._columns[name] = free.pop()
-                self._lay_ways(self._columns[name], np.median(points[leader == first], axis=0), driven)
+                self._columns[name], costs = free.pop(), costs or self._costs(driven)
+                self._lay_ways(self._columns[name], np.median(points[leader == first], axis=0), costs)
         column = np.full(len(points), ELSEWHERE)
         column[kept] = self.places = np.array([self._columns[name] for name in names], np.int64)
         self.origin, self.destination = column[leader[::2]], column[leader[1::2]]
         sums = np.column_stack([np.bincount(leader, axis, len(points)) for axis in points.T])
         self.place_xy_m = sums[kept] / np.bincount(leader)[kept, None]
 
-    def _lay_ways(self, column: int, xy_m: Floats, driven: Floats) -> None:
+    def _costs(self, driven: Floats) -> Costs:
+        """The fleet's, but less on roads that the driver knows, and more for turns that they pass by."""
+        passes, (edge_s, turn_s) = self._passes, self.fleet.costs
+        known = driven + 0.5 * np.append(driven, 0)[self.roads.opposite]
+        taken = np.bincount(passes.row + 1, self.lasting[passes.trip] * self.uses.routes, len(self._table) + 1)[1:]
+        return Costs(
+            edge_s * (1 - _FAMILIAR_SAVING * known / (known + 1)), turn_s + _RARE_TURN_S * rarity(self.roads, taken)
+        )
+
+    def _lay_ways(self, column: int, xy_m: Floats, costs: Costs) -> None:
         roads, fleet = self.roads, self.fleet
         edges, _, tree = roads.samples
         nearest_m, nearest = tree.query(xy_m)
         goals, around = (edges[tree.query_ball_point(xy_m, nearest_m + more_m)] for more_m in (40, PLACE_M))
         stopping = np.zeros(len(roads))
         stopping[around], stopping[goals] = 0.1, 0.5
-        known = driven + 0.5 * np.append(driven, 0)[roads.opposite]
-        cost_s = fleet.cost_s * (1 - _FAMILIAR_SAVING * known / (known + 1))
-        taken = 0.5 * np.bincount(*fleet.bound_for[fleet.zone[edges[nearest]]], len(self._table))
-        self._table[:, column] = steering(roads, cost_s, np.unique(goals), stopping, taken)
+        taken = np.bincount(*fleet.bound_for[fleet.zone[edges[nearest]]], len(self._table))
+        self._table[:, column] = steering(roads, costs, np.unique(goals), stopping, taken)
 
 
 @njit(cache=True)

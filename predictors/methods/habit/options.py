@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from predictors.methods.habit.network import Singles
 from scenarios.records import Edges, Floats, Ints, Trip
-from scenarios.roads import RoadGraph, routes_to
+from scenarios.roads import RoadGraph
+from scenarios.roads.routing import _dijkstra
 
 Bytes = NDArray[np.uint8]
 """Chances, each kept as 255 times its square root."""
 
 NO_OPTION = -1
-_REGRET_S = 9.0
+_REGRET_S = 65.0
 _SLIP = 0.004
 _MAP_PASSES = 1.5
 
@@ -82,29 +83,48 @@ def road_features(roads: RoadGraph) -> Singles:
     return np.hstack([options, shared]).astype(np.float32)
 
 
-def steering(roads: RoadGraph, cost_s: Floats, goals: Ints, stopping: Floats, taken: Floats) -> Bytes:
+class Costs(NamedTuple):
+    """What a driver takes each edge and each turn to cost."""
+
+    edge_s: Floats
+    turn_s: Floats
+
+
+def rarity(roads: RoadGraph, taken: Floats) -> Floats:
+    """From how often each option was taken: for each turn, the log of how much rarer it is than going on at all."""
+    of_turn = taken[np.arange(len(roads.turn_from)) + roads.turn_from]
+    return np.asarray(np.log((np.bincount(roads.turn_from, of_turn)[roads.turn_from] + 1) / (of_turn + 1)))
+
+
+def steering(roads: RoadGraph, costs: Costs, goals: Ints, stopping: Floats, taken: Floats) -> Bytes:
     """The chance of each option for a car bound for `goals`, which stops on each edge with the chance `stopping`.
 
     A turn is less likely the more time it loses. Where trips with that goal have `taken` options, they prevail.
     """
-    onward_s = np.minimum(routes_to(roads, goals.tolist(), cost_s).cost, 1e6) + cost_s
-    turn_s = onward_s[roads.turn_edge] + roads.turn_delay_s
-    column: Bytes = _steer(roads.turn_start, turn_s, stopping, taken.astype(float, copy=False))
+    # `routes_to`, but with our own costs of turns. Read-only views spare numba a second compilation.
+    edge_s = costs.edge_s.view()
+    edge_s.flags.writeable = False
+    graph = roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge
+    onward_s = _dijkstra(
+        *graph, costs.turn_s, edge_s, roads.length_m, goals.astype(np.int64), np.empty(0, np.int64), True
+    )[0]
+    regret = ((np.minimum(onward_s, 1e6) + edge_s)[roads.turn_edge] + costs.turn_s) / _REGRET_S
+    column: Bytes = _steer(roads.turn_start, regret, stopping, taken.astype(float, copy=False))
     return column
 
 
 @njit(cache=True)
-def _steer(turn_start: Ints, turn_s: Floats, stopping: Floats, taken: Floats) -> Bytes:
-    column, odds = np.empty(len(taken), np.uint8), np.empty(len(turn_s))
+def _steer(turn_start: Ints, regret: Floats, stopping: Floats, taken: Floats) -> Bytes:
+    column, odds = np.empty(len(taken), np.uint8), np.empty(len(regret))
     for edge in range(len(stopping)):
         first, last = turn_start[edge], turn_start[edge + 1]
-        least_s, total, passes = np.inf, 0.0, taken[last + edge] + _MAP_PASSES
+        least, total, passes = np.inf, 0.0, taken[last + edge] + _MAP_PASSES
         for turn in range(first, last):
-            least_s = min(least_s, turn_s[turn])
+            least = min(least, regret[turn])
             passes += taken[turn + edge]
         for turn in range(first, last):
             # A heavier tail than an exponential's: drivers do make long detours.
-            root = 1 + (turn_s[turn] - least_s) / (3 * _REGRET_S)
+            root = 1 + regret[turn] - least
             odds[turn] = 1 / (root * root * root * root) + _SLIP
             total += odds[turn]
         for turn in range(first, last + 1):

@@ -12,6 +12,7 @@ from predictors.methods.habit.search import GOALS, PLACES, Context
 from scenarios.records import Floats
 
 _TRIP_M = 5000.0
+_HAUNTS = 0.3
 _HOUR_S = 3600.0
 
 
@@ -58,11 +59,14 @@ class Outset:
         features[:, len(totals) : -3] = np.log(totals + 0.3) / 3
         features[:, -3], features[:, -2], features[:, -1] = np.log((away_m + 100) / 2000), away_m < 300, 0
         features[-1, -1] = 1
-        likeness = np.array([lasting, fresh, from_here, 0.6 * about_now + 0.4 * just_now], np.float32)
+        likeness = np.array(
+            [lasting, fresh, from_here, 0.6 * about_now + 0.4 * just_now, to_here * (today + 0.2 * fresh)], np.float32
+        )
         return cls(memory, np.array(xy_m, float), likeness, features)
 
     def context(self, destinations: Network) -> Context:
         chances, prior = destinations.chances(self.features), np.zeros(GOALS, np.float32)
         nearness = (1 + np.hypot(*(self.memory.fleet.zone_xy_m - self.start_xy_m).T) / _TRIP_M) ** -3
+        nearness *= (self.memory.zone_visits + 1.0) ** _HAUNTS
         prior[self.memory.places], prior[PLACES:] = chances[:-1], max(chances[-1], 1e-4) * nearness / nearness.sum()
         return Context(self.start_xy_m, self.likeness, prior)

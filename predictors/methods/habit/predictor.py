@@ -1,7 +1,7 @@
 """The predictor and its settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,29 +11,12 @@ from predictors.methods.habit.fleet import Fleet, no_fleet
 from predictors.methods.habit.journey import Journey
 from predictors.methods.habit.lessons import adapted
 from predictors.methods.habit.memory import Memory, Uses
-from predictors.methods.habit.weights import Networks, shipped
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
 
-@dataclass(frozen=True)
-class Shared:
-    """What is learnt from all drivers."""
-
-    fleet: Fleet
-    networks: Networks
-
-
-@dataclass(frozen=True)
-class Habits:
-    """The model of one driver."""
-
-    memory: Memory
-    networks: Networks
-
-
 @dataclass(frozen=True, kw_only=True)
-class Habit(Predictor[Habits, Journey]):
+class Habit(Predictor[Memory, Journey]):
     """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
 
     fleet: bool = True
@@ -58,25 +41,25 @@ class Habit(Predictor[Habits, Journey]):
     def _uses(self) -> Uses:
         return Uses(self.routes, self.places, self.clock, self.forgetting)
 
-    def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Shared | None:
+    def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Fleet:
         if not self.fleet:
-            return None
-        return Shared(Fleet.of(roads, trips), adapted(shipped(), roads, trips, self._uses) if self.adapt else shipped())
+            return no_fleet(roads)
+        fleet = Fleet.of(roads, trips)
+        return replace(fleet, networks=adapted(fleet.networks, roads, trips, self._uses)) if self.adapt else fleet
 
-    def fit(self, past: Past) -> Habits:
-        shared = (self.fleet and past.fleet) or Shared(no_fleet(past.roads), shipped())
-        return Habits(Memory(past.roads, shared.fleet, self._uses, past.trips), shared.networks)
+    def fit(self, past: Past) -> Memory:
+        return Memory(past.roads, (self.fleet and past.fleet) or no_fleet(past.roads), self._uses, past.trips)
 
-    def learn(self, model: Habits, past: Past) -> Habits:
-        model.memory.add(past.trips[-1:])
+    def learn(self, model: Memory, past: Past) -> Memory:
+        model.add(past.trips[-1:])
         return model
 
-    def start(self, model: Habits, now: Progress) -> Journey:
-        return Journey(model.memory, model.networks, now)
+    def start(self, model: Memory, now: Progress) -> Journey:
+        return Journey(model, model.fleet.networks, now)
 
-    def forecast(self, model: Habits, state: Journey, now: Progress) -> Forecast:
+    def forecast(self, model: Memory, state: Journey, now: Progress) -> Forecast:
         forecast, doubt = state.outlook(now)
         if not self.doubt:
             return forecast
-        trust = model.networks.doubt.chances(doubt)[1]
+        trust = model.fleet.networks.doubt.chances(doubt)[1]
         return Forecast(forecast.paths, trust * np.asarray(forecast.weights), forecast.destinations)

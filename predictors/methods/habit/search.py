@@ -21,7 +21,7 @@ ZONES = 128
 GOALS = PLACES + ZONES
 LAGS = (0, 2, 6, 14)
 """The fleet's choices are told apart by the edge that lay so many steps back."""
-FEATURES = 57
+FEATURES = 63
 MOST_PATHS = 32
 MOST_EDGES = 400
 """Of a path ahead."""
@@ -29,6 +29,7 @@ MOST_EDGES = 400
 _LENGTH, _LATELY, _ALL_ALONG, _SHARED = GOALS, GOALS + 1, GOALS + 2, GOALS + 3
 _LATELY_M, _ALL_ALONG_M = 400.0, 4000.0
 _KERNELS = 6
+_TELLING_M = 250.0
 _CHANGE_OF_MIND = 0.002
 _LEAST_WEIGHT, _LEAST_FAR_WEIGHT = 0.04, 0.2
 _NEAR_S, _FAR_S = 120.0, 600.0
@@ -79,7 +80,7 @@ class Context(NamedTuple):
 
     start_xy_m: Floats
     likeness: Singles
-    """By past trip: its lasting and its fresh weight, and how like this trip it is in origin and in time."""
+    """By past trip: its lasting and fresh weights, its likeness in origin and in time, and how surely it led here."""
     prior: Singles
 
 
@@ -91,6 +92,8 @@ class Desk(NamedTuple):
     counts: Singles
     units: Singles
     chances: Floats
+    motion: Floats
+    """The length of the path up to where the car is, its speed and its acceleration."""
     beliefs: Singles
     """The stack of branches yet to grow, as is the next."""
     branches: Floats
@@ -101,7 +104,7 @@ class Desk(NamedTuple):
         beliefs = np.zeros((MOST_PATHS + 1, _SHARED + 2 * trips), single)
         features, likelihood, counts = rows
         units, branches = np.zeros((2, 64), single), np.zeros((MOST_PATHS, 5))
-        return cls(features, likelihood, counts, units, np.zeros(options), beliefs, branches)
+        return cls(features, likelihood, counts, units, np.zeros(options), np.zeros(3), beliefs, branches)
 
 
 def first_belief(context: Context) -> Singles:
@@ -207,6 +210,10 @@ def _describe(  # noqa: C901 (a flat list of the evidence)
     x_m, y_m = town.end_xy_m[edge, 0], town.end_xy_m[edge, 1]
     east_m, north_m = x_m - context.start_xy_m[0], y_m - context.start_xy_m[1]
     away_m = np.sqrt(east_m * east_m + north_m * north_m) + 50
+    # A car slows before it turns or stops, which shows only on the last stretch.
+    to_go_m, speed_mps = max(belief[_LENGTH] - desk.motion[0], 0), desk.motion[1]
+    close = max(1 - to_go_m / _TELLING_M, 0) ** 2
+    braking_mps2 = min(max(speed_mps * speed_mps - 25, 0) / (2 * to_go_m + 10), 4)
 
     for option in range(options):
         out, likelihood = desk.features[option], desk.likelihood[option]
@@ -228,20 +235,35 @@ def _describe(  # noqa: C901 (a flat list of the evidence)
         out[35], out[36], out[37] = new, _log(new + floor), focus
         out[38], out[39] = _log(belief[_LENGTH] / 2000 + 0.05), min(away_m / (belief[_LENGTH] + 50), 1.5)
         out[40] = _log((context.likeness.shape[1] + 1) / 50)
-        for column in range(41, 46):
+        out[48], out[49], out[50], out[51] = (
+            close,
+            close * speed_mps / 8,
+            close * desk.motion[2],
+            (close > 0) * braking_mps2,
+        )
+        for column in range(41, 48):
             out[column] = 0
         if option < options - 1:
             entered = town.turn_edge[row - edge + option]
             back = town.opposite[entered]
             out[41], out[42] = _log(1 + own.driven[entered]), _log(1 + town.traffic[entered])
-            out[43] = _log(1 + own.driven[back]) if back >= 0 else 0
+            if back >= 0:
+                came = single(0)
+                for number in range(own.pass_start[back], own.pass_start[back + 1]):
+                    came += context.likeness[4, own.pass_trip[number]]
+                out[43], out[46] = _log(1 + own.driven[back]), _log(1 + 4 * came)
+            wanted = single(0)
+            for number in range(own.pass_start[entered], own.pass_start[entered + 1]):
+                bound = own.destination[own.pass_trip[number]]
+                wanted += belief[bound] if bound < PLACES else single(0)
+            out[47] = _log(1 + 4 * wanted)
             on_x_m, on_y_m = town.end_xy_m[entered, 0] - x_m, town.end_xy_m[entered, 1] - y_m
             out[44] = (on_x_m * east_m + on_y_m * north_m) / (away_m * (town.length_m[entered] + 1))
             for earlier in range(max(step - 24, 0), step + 1):
                 if path[earlier] == entered or path[earlier] == back:
                     out[45] = 1
         for column in range(town.features.shape[1]):
-            out[46 + column] = town.features[row + option, column]
+            out[52 + column] = town.features[row + option, column]
 
 
 @_compiled
@@ -295,12 +317,19 @@ def follow(
 
 @_compiled
 def describe_trip(
-    town: Town, own: Own, context: Context, desk: Desk, belief: Singles, path: Edges, features: Singles
+    town: Town, own: Own, context: Context, desk: Desk, belief: Singles, path: Edges, motions: Floats,
+    features: Singles,
 ) -> None:  # fmt: skip
-    """Write the features of every option along a path, each from what came before it."""
+    """Write the features of every option along a path, each from what came before it.
+
+    `motions` gives, for each step, the way still to go to the end of its edge, the speed and the acceleration.
+    """
     row = 0
     for step in range(len(path)):
         follow(town, own, context, desk, belief, path, step, step + 1)
+        for column in range(3):
+            desk.motion[column] = motions[step, column]
+        desk.motion[0] = belief[_LENGTH] - desk.motion[0]
         options = _weigh(town, own, context, desk, belief, np.int64(path[step]))
         _describe(town, own, context, desk, belief, path, step, options)
         for option in range(options):
@@ -318,8 +347,10 @@ def look_ahead(
 
     `steps` are how much of `path` the belief `settled` covers, how much it shall, and how much was driven.
     `now` gets the chance of each goal, and then those that the last turns had, the latest first.
+    `desk.motion` comes in as a row of `describe_trip`'s motions.
     """
     covered, settling, driven = steps
+    to_go_m, desk.motion[0] = desk.motion[0], -_TELLING_M
     follow(town, own, context, desk, settled, path, covered, settling)
     beliefs, branches, chances = desk.beliefs, desk.branches, desk.chances
     for column in range(len(settled)):
@@ -333,6 +364,7 @@ def look_ahead(
         now[GOALS + driven - 1 - step] = chances[taken] if taken >= 0 else 0
     for goal in range(GOALS):
         now[goal] = beliefs[0, goal]
+    desk.motion[0] = beliefs[0, _LENGTH] - to_go_m
 
     # A branch is an edge, its step, its weight, the time to its end, and the weight of cut branches that it carries.
     branches[0, 0], branches[0, 1], branches[0, 2], branches[0, 3], branches[0, 4] = (

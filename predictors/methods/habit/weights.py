@@ -1,7 +1,7 @@
 """The three networks, and the weights that they come with."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from predictors.methods.habit.network import Network
 
 FILE = Path(__file__).with_name("weights.npz")
-FILE_DIGEST = "b1ca825fade30db95ce8f10c"
+FILE_DIGEST = "a8249b6b2c9cb45f0cd74244"
 """Cached forecasts follow the source code, so the source must change with the weights. A test holds it to that."""
 
 
@@ -22,7 +22,7 @@ class Networks:
     turn: Network
     doubt: Network
 
-    @cached_property
+    @property
     def turn_by_unit(self) -> Network:
         """Laid out as the search reads it."""
         return Network(*(np.ascontiguousarray(layer.T) for layer in self.turn))
