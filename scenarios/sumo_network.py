@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree as ET
+from xml.sax.saxutils import unescape
 
 import numpy as np
 
@@ -108,7 +109,7 @@ def _graph(projection: Projection, by_id: dict[str, _Edge], junctions: dict[str,
     return RoadGraph(
         projection=projection,
         sumo_id=np.array(list(by_id)),
-        street=np.array([edge.attributes.get("name", "")[:80] for edge in edges]),
+        street=np.array([_street(edge) for edge in edges]),
         osm_ways=np.array([edge.osm_ways for edge in edges], np.dtypes.StringDType()),
         from_junction=np.array([junction_index[edge.attributes["from"]] for edge in edges], np.int32),
         to_junction=np.array([junction_index[edge.attributes["to"]] for edge in edges], np.int32),
@@ -126,6 +127,11 @@ def _graph(projection: Projection, by_id: dict[str, _Edge], junctions: dict[str,
         turn_edge=np.array([onto for options in turns for onto, _ in options], np.int32),
         turn_angle_deg=np.array(angles),
     )
+
+
+def _street(edge: _Edge) -> str:
+    # netconvert escapes the names that it takes from OSM twice.
+    return unescape(edge.attributes.get("name", ""), {"&apos;": "'", "&quot;": '"'})[:80]
 
 
 def _points(shape: str) -> list[tuple[float, float]]:

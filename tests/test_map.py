@@ -66,6 +66,13 @@ def test_places_lie_only_where_cars_can_come_and_go(tmp_path):
     assert city.place_chances[:, city.roads.street == "Trap"].tolist() == [[0]] * len(Use)
 
 
+def test_a_street_keeps_its_name_as_written(tmp_path):
+    name = 'Jian\'an <b> & "улица" 路'
+    points = {1: (0, 0), 2: (900, 0), 3: (900, 900), 4: (0, 900), 5: (-500, 0), 6: (1400, 900)}
+    ways = [(path, {"highway": "residential", "name": name}) for path in ((5, 1, 2, 3, 6), (1, 4, 3))]
+    assert set(city_of(draw_map(points, ways), tmp_path).roads.street) == {name}
+
+
 def test_visits_follow_the_points_of_interest(town):
     downtown = np.hypot(*(town.roads.end_xy_m - town.roads.end_xy_m.max(axis=0) * (8 / 16, 5 / 16)).T) < 700
     assert town.place_chances[Use.VISIT, downtown].sum() > 2 * town.place_chances[Use.HOME, downtown].sum()

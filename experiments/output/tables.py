@@ -149,6 +149,7 @@ def _costs(verdict: Verdict) -> pd.DataFrame:
         "fit_s_per_driver": spent["fit_s"].mean(),
         "learn_ms_per_trip": 1000 * spent["learn_s"].sum() / spent["trips"].sum(),
         "model_kb": spent["model_bytes"].median() / 1000 if spent["model_bytes"].notna().any() else np.nan,
+        "update_ms_median": update_ms.median(),
         "update_ms_mean": update_ms.mean(),
         "update_ms_p99": update_ms.quantile(0.99),
     }

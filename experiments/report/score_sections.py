@@ -180,7 +180,7 @@ def forecasts_section(results: Results) -> Section:
         "Fit per driver, s": ("fit_s_per_driver", ",.3f"),
         "Learning a trip, ms": ("learn_ms_per_trip", ",.1f"),
         "Model, kB": ("model_kb", ",.0f"),
-        "Update, ms": ("update_ms_mean", ",.2f"),
+        "Median update, ms": ("update_ms_median", ",.2f"),
         "99th percentile, ms": ("update_ms_p99", ",.2f"),
     }
     return Section(
