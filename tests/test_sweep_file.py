@@ -70,6 +70,7 @@ def test_frozen_rules_are_tuned_on_a_seed_that_is_not_scored(study):
         (REPLAY_HEAD, "[grid]\ngnss.profile = ['urban']", "no effect on a replay"),
         (REPLAY_HEAD, "[grid]\nreplay.cleaning = ['default', 'defalt']", "no cleaning 'defalt'"),
         (REPLAY_HEAD, "closed_loop = true", "cannot answer a warning"),
+        ("", "# to do", "is empty"),
         ("", "traces = 'traces'", "need their map"),
         ("", "predictors = ['markof']", "Did you mean 'markov'"),
         ("", "predictors = ['mine.py:Mine']", "no predictor file"),

@@ -69,7 +69,8 @@ def replace_all(value: Any, kind: type[Kind], replacement: Callable[[Kind], obje
 def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop: Event | None = None) -> Answer:
     stop = stop or Event()
     found_here = {
-        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        # Not sys.path, where the folders of plug-ins that were loaded earlier would hide the job's own modules.
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])),
         "QUEUECAST_CACHE": str(cache.cache_root()),
     }
     with TemporaryDirectory(prefix="queuecast-cell-") as name:

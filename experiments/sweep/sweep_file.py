@@ -86,6 +86,8 @@ def read_sweep(path: Path) -> Sweep:
 
 
 def _settings(table: dict[str, Any]) -> SweepSettings:
+    if not table:
+        raise InputError("the file is empty. See examples/sweeps for what it takes.")
     try:
         return SweepSettings.model_validate(table)
     except ValidationError as error:
