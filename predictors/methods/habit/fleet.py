@@ -7,10 +7,19 @@ from typing import Self
 
 import numpy as np
 
-from predictors.methods.habit.options import NO_OPTION, Costs, Passes, first_rows, rarity, road_features, steering
+from predictors.methods.habit.options import (
+    NO_OPTION,
+    Costs,
+    Passes,
+    first_rows,
+    rarity,
+    road_features,
+    steering,
+    summed,
+)
 from predictors.methods.habit.search import LAGS, ZONES, Town
 from predictors.methods.habit.weights import Networks, shipped
-from scenarios.records import Floats, Ints, Trip
+from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 
 _STOP_IN_ZONE = 0.12
@@ -42,12 +51,12 @@ class Fleet:
         known = passes.row != NO_OPTION
         row, by = passes.row[known], driver[passes.trip[known]]
 
-        traffic = np.bincount(*_tally(passes.edge, driver[passes.trip]), edges)
+        traffic = summed(*_tally(passes.edge, driver[passes.trip]), edges)
         costs = Costs(
             roads.travel_s,
-            _TURNING * roads.turn_delay_s + _RARE_TURN_S * rarity(roads, np.bincount(*_tally(row, by), rows)),
+            _TURNING * roads.turn_delay_s + _RARE_TURN_S * rarity(roads, summed(*_tally(row, by), rows)),
         )
-        ends = np.bincount(*_tally(last_edge, driver), edges) + _MAP_ENDS * roads.length_m / roads.length_m.sum()
+        ends = summed(*_tally(last_edge, driver), edges) + _MAP_ENDS * roads.length_m / roads.length_m.sum()
         zone = _zones(roads.end_xy_m, ends)
 
         goal_zone, here = zone[last_edge][passes.trip[known]], zone[passes.edge[known]]
@@ -58,7 +67,7 @@ class Fleet:
             if len(inside):
                 zone_xy_m[number] = np.average(roads.end_xy_m[inside], axis=0, weights=ends[inside])
                 off_m = np.hypot(*(roads.end_xy_m[inside] - zone_xy_m[number]).T) + 1e6 * ~roads.in_core[inside]
-                taken = np.bincount(*_tally(row[bound], by[bound]), rows)
+                taken = summed(*_tally(row[bound], by[bound]), rows)
                 goals = inside[np.argsort(off_m, kind="stable")[:6]]
                 table[:, number] = steering(roads, costs, goals, _STOP_IN_ZONE * (zone == number), taken)
 
@@ -81,12 +90,12 @@ def no_fleet(roads: RoadGraph) -> Fleet:
     return Fleet.of(roads, ())
 
 
-def _tally(keys: Ints, driver: Ints) -> tuple[Ints, Floats]:
+def _tally(keys: Ints | Edges, driver: Ints) -> tuple[Ints, Floats]:
     """The distinct keys and their counts. A driver adds the root of their own, so that no commuter rules a road."""
     drivers = driver.max(initial=0) + 1
     pairs, counts = np.unique(keys.astype(np.int64) * drivers + driver, return_counts=True)
     distinct, which = np.unique(pairs // drivers, return_inverse=True)
-    return distinct, np.bincount(which, np.sqrt(counts), len(distinct))
+    return distinct, summed(which, np.sqrt(counts), len(distinct))
 
 
 def _zones(xy_m: Floats, weight: Floats) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from predictors.methods.habit.fleet import Fleet
-from predictors.methods.habit.options import NO_OPTION, Costs, Passes, most_options, rarity, steering
+from predictors.methods.habit.options import NO_OPTION, Costs, Passes, most_options, rarity, steering, summed
 from predictors.methods.habit.search import PLACES, ZONES, Desk, Own
 from scenarios.records import Floats, Ints, Trip
 from scenarios.roads import RoadGraph
@@ -78,7 +78,7 @@ class Memory:
         later_trips = np.arange(count)[::-1] * self.uses.forgetting
         self.lasting, self.fresh = 0.5 ** (later_trips / 120), 0.5 ** (later_trips / 12)
 
-        driven = np.bincount(passes.edge, self.lasting[passes.trip] * self.uses.routes, len(self.roads))
+        driven = summed(passes.edge, self.lasting[passes.trip] * self.uses.routes, len(self.roads))
         self._uncosted += len(trips)
         if self._uncosted > min(count / 2.2, _LONGEST_UNCOSTED_TRIPS):  # all ways anew, by the roads now familiar
             self._uncosted = 0
@@ -114,7 +114,7 @@ class Memory:
         points = np.hstack([self.diary.gate_xy_m, self.diary.end_xy_m]).reshape(-1, 2)
         leader = _leaders(points)
         visits = np.bincount(leader, np.outer(self.lasting, [0.6, 1]).ravel(), len(points))
-        kept = np.argsort(-visits, kind="stable")[: min(np.count_nonzero(visits), PLACES) * self.uses.places]
+        kept = np.argsort(-visits, kind="stable")[: min(int(np.count_nonzero(visits)), PLACES) * self.uses.places]
         names = list(map(tuple, points[kept].tolist()))
         self._columns = {name: self._columns[name] for name in names if name in self._columns}
         free = sorted(set(range(PLACES)) - set(self._columns.values()), reverse=True)
@@ -133,7 +133,7 @@ class Memory:
         """The fleet's, but less on roads that the driver knows, and more for turns that they pass by."""
         passes, (edge_s, turn_s) = self._passes, self.fleet.costs
         known = driven + 0.5 * np.append(driven, 0)[self.roads.opposite]
-        taken = np.bincount(passes.row + 1, self.lasting[passes.trip] * self.uses.routes, len(self._table) + 1)[1:]
+        taken = summed(passes.row + 1, self.lasting[passes.trip] * self.uses.routes, len(self._table) + 1)[1:]
         return Costs(
             edge_s * (1 - _FAMILIAR_SAVING * known / (known + 1)), turn_s + _RARE_TURN_S * rarity(self.roads, taken)
         )
@@ -145,7 +145,8 @@ class Memory:
         goals, around = (edges[tree.query_ball_point(xy_m, nearest_m + more_m)] for more_m in (40, PLACE_M))
         stopping = np.zeros(len(roads))
         stopping[around], stopping[goals] = 0.1, 0.5
-        taken = np.bincount(*fleet.bound_for[fleet.zone[edges[nearest]]], len(self._table))
+        rows, counts = fleet.bound_for[fleet.zone[edges[nearest]]]
+        taken = summed(rows, counts, len(self._table))
         self._table[:, column] = steering(roads, costs, np.unique(goals), stopping, taken)
 
 

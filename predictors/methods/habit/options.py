@@ -43,14 +43,20 @@ class Passes:
         return cls(np.repeat(np.arange(len(trips)), counts), edges, rows, last + 1 - counts)
 
     def then(self, later: "Passes") -> Self:
-        trip, first = later.trip + len(self.first), later.first + len(self.edge)
-        return type(self)(*map(np.append, vars(self).values(), (trip, later.edge, later.row, first)))
+        trip = np.append(self.trip, later.trip + len(self.first))
+        first = np.append(self.first, later.first + len(self.edge))
+        return type(self)(trip, np.append(self.edge, later.edge), np.append(self.row, later.row), first)
 
     def last(self, trips: int) -> Self:
         if (dropped := len(self.first) - trips) <= 0:
             return self
         cut = self.first[dropped]
         return type(self)(self.trip[cut:] - dropped, self.edge[cut:], self.row[cut:], self.first[dropped:] - cut)
+
+
+def summed(keys: Ints | Edges, weights: Floats, size: int) -> Floats:
+    """The weights by key, as floats even if there are none."""
+    return np.bincount(keys, weights, size).astype(float, copy=False)
 
 
 @lru_cache(maxsize=2)
@@ -109,7 +115,7 @@ def steering(roads: RoadGraph, costs: Costs, goals: Ints, stopping: Floats, take
         *graph, costs.turn_s, edge_s, roads.length_m, goals.astype(np.int64), np.empty(0, np.int64), True
     )[0]
     regret = ((np.minimum(onward_s, 1e6) + edge_s)[roads.turn_edge] + costs.turn_s) / _REGRET_S
-    column: Bytes = _steer(roads.turn_start, regret, stopping, taken.astype(float, copy=False))
+    column: Bytes = _steer(roads.turn_start, regret, stopping, taken)
     return column
 
 

@@ -120,7 +120,7 @@ def _log(value: Any) -> Any:
 
 
 @_compiled
-def _weigh(town: Town, own: Own, context: Context, desk: Desk, belief: Singles, edge: int) -> int:
+def _weigh(town: Town, own: Own, context: Context, desk: Desk, belief: Singles, edge: int | np.int64) -> int:
     """Count the driver's passes of an edge in several ways, and work out each option's chance under each goal."""
     row, likelihood, counts, likeness = town.first_row[edge], desk.likelihood, desk.counts, context.likeness
     options, trips = town.first_row[edge + 1] - row, likeness.shape[1]
@@ -163,7 +163,7 @@ def _weigh(town: Town, own: Own, context: Context, desk: Desk, belief: Singles, 
 
 @_compiled
 def _enter(
-    town: Town, own: Own, context: Context, belief: Singles, likelihood: Singles, edge: int, after: Singles
+    town: Town, own: Own, context: Context, belief: Singles, likelihood: Singles, edge: int | np.int64, after: Singles
 ) -> None:  # fmt: skip
     """The belief once the car has entered an edge, by an option with this likelihood. `after` may be `belief`."""
     total, trips = single(1e-30), context.likeness.shape[1]
@@ -287,7 +287,7 @@ def _choose(network: Network, desk: Desk, options: int) -> None:
         score = single(0)
         for unit in range(len(network.last)):
             score += network.last[unit] * desk.units[1, unit]
-        chances[option], highest = score, max(highest, score)
+        chances[option], highest = score, max(highest, float(score))
     for option in range(options):
         chances[option] = np.exp(chances[option] - highest)
         total += chances[option]
