@@ -1,0 +1,90 @@
+"""Score `habit` with one part left out at a time, on half of the VED vehicles that it was developed on.
+
+python benchmarks/habit_ablation.py VED_FOLDER ANN_ARBOR_MAP [PREDICTOR]...
+
+It is a quick replay: one lead, two fleet models, and each predictor's best rule on these same vehicles.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from time import thread_time
+
+import numpy as np
+
+from experiments.real_trips import real_trips
+from experiments.scoring.encounters import tally
+from experiments.scoring.ground import lay_ground
+from experiments.scoring.judging import Bench, prepare_bench
+from experiments.scoring.quality import Quality
+from experiments.scoring.rules import Grid, Tally
+from experiments.stages.declared_jams import standing_jams
+from experiments.stages.forecasting import DriverForecasts, Forecasts
+from experiments.stages.splitting import split_by_time
+from experiments.study import ObservedTrip
+from experiments.workers import Workers
+from predictors.contract import Past
+from predictors.forecast_log import ForecastLog, LogWriter
+from predictors.matching import progress_calls
+from predictors.registry import Spec
+from predictors.running import DriverPredictor, TripPredictor
+from scenarios.cache import code_digest
+from scenarios.city import build_city
+from scenarios.settings import MapSettings, ReplaySettings, WarningSettings
+
+PARTS = ("fleet", "routes", "places", "doubt", "clock", "forgetting")
+PREDICTORS = ("aco", "habit(adapt=false)", *(f"habit(adapt=false, {part}=false)" for part in PARTS), "habit")
+
+
+def development_bench(traces: Path, osm: Path) -> Bench:
+    city = build_city(MapSettings(osm=osm))
+    with Workers(1) as workers:
+        real = real_trips(traces, city, ReplaySettings().cleaning, workers)
+        names = tuple(name for name in real.drivers if int(name) % 8 == 0)
+        study = split_by_time(real, city, ReplaySettings(least_trips=100, drivers=names), seed=0)
+        ground = lay_ground(study, code_digest("experiments.stages.declared_jams"), lambda: standing_jams(study))
+        return prepare_bench(study, ground, WarningSettings(), workers)
+
+
+def watch(driver: DriverPredictor, tests: Sequence[ObservedTrip], spent_s: list[float]) -> Iterator[ForecastLog]:
+    """Updates are timed in CPU time, which other programs on the machine do not lengthen."""
+    for test in tests:
+        trip, log = TripPredictor(driver), LogWriter(driver.past.roads)
+        for _, now in progress_calls(test.trip.departure, test.trip.fixes, test.match):
+            began = thread_time()
+            trip.update(now, log)
+            spent_s.append(thread_time() - began)
+        yield log.finish()
+        driver.learn(test.trip)
+
+
+def main(traces: str, osm: str, *predictors: str) -> None:
+    bench = development_bench(Path(traces), Path(osm))
+    study, roads, ground, full = bench.study, bench.study.city.roads, bench.ground, bench.grid
+    grid = Grid(full.leads_s[:1], full.horizons_s[:1, 1:4], full.thresholds[7:18], full.longest_s[:1])
+    history, pieces_of = list(study.history()), cache(bench.pieces)
+    splits = {name: study.drivers[name].split() for name in study.tested}
+    cuts_s = sorted({study.drivers[name].fleet_until_s for name in study.tested})[:3:2]
+    for name in predictors or PREDICTORS:
+        predictor, total, quality, spent_s = Spec.parse(name).make(), Tally.empty(grid), Quality(), list[float]()
+        fleets = {at_s: predictor.fit_fleet(roads, [trip for trip in history if trip.end_s <= at_s]) for at_s in cuts_s}
+        for driver, (past, tests) in splits.items():
+            fleet = fleets[max(at_s for at_s in cuts_s if at_s <= study.drivers[driver].fleet_until_s)]
+            fitted = DriverPredictor(predictor, Past(roads, [seen.trip for seen in past], fleet))
+            logs, pieces = list(watch(fitted, tests, spent_s)), pieces_of(driver)
+            warner = bench.warner(Forecasts(name), DriverForecasts(logs, 0, 0, 0, np.empty(0), 0))
+            total += tally(warner, pieces, [0] * len(pieces), grid, ground.jams.weight)
+            for piece in pieces:
+                quality.add(roads, piece.travel_s(ground), piece, logs[piece.test])
+        errors, summary = 1 + (total.false[0] - total.correct[0]).min() / total.met[0, 0], quality.summary()
+        print(
+            f"{name}: errors per jam met {errors:.3f}, Brier skill {summary['brier_skill']:.3f}, "
+            f"calibration error {summary['calibration_error']:.3f}, update {1e6 * np.mean(spent_s[1:]):.0f} us "
+            f"(99th percentile {1e6 * np.quantile(spent_s, 0.99):.0f})",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
