@@ -47,7 +47,7 @@ def code_digest(*modules: str) -> str:
             continue
         path = _SOURCE_ROOT.joinpath(*module.split("."))
         for source in {*path.rglob("*.py"), *path.parent.glob(f"{path.name}.py")} - found:
-            found |= {source, *source.parent.glob("*.npz")}  # fixed weights count as code
+            found.add(source)
             for package, names in _OWN_IMPORT.findall(source.read_text("utf-8")):
                 waiting += [package] if "." in package else [f"{package}.{name}" for name in names.split(", ")]
     return digest([file_digest(source) for source in sorted(found)])
