@@ -14,6 +14,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from experiments.workers import ONE_THREAD
 from predictors.methods.blstm import NetworkSettings
 from predictors.neural.junction_network import Example, JunctionNetwork
 from scenarios.city import build_city
@@ -43,6 +44,7 @@ class Measurement:
 def measure(drivers: int = 100) -> list[Measurement]:
     """Ours, then PyTorch with padding masked as we do, then with its faster kernel, which reads the padding."""
     torch.set_num_threads(1)
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports much of the library
     roads = build_city(MapSettings()).roads
     trips = [_trips(roads, stream(0, "driver", driver)) for driver in range(drivers)]
     libraries = {
@@ -131,8 +133,7 @@ def _torch(trips: Sequence[Example], seed: int, *, packed: bool) -> Chances:
 
 
 if __name__ == "__main__":
-    os.environ.update(NPROC="1", XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")  # as in a worker
-    torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports much of the library
+    os.environ.update(ONE_THREAD)
     measured = measure()
     for row in measured:
         ratio = row.training_s / measured[0].training_s

@@ -60,7 +60,17 @@ def _draw(city: City, scenario: Scenario, jams: list[tuple[int, float]], picture
     for use, (label, colour, marker) in _PLACE_STYLES.items():
         edges = rng.choice(len(roads), _PLACES_DRAWN, p=city.place_chances[use])
         xy_m = roads.position(edges, roads.length_m[edges] * rng.uniform(0.3, 0.7, len(edges)))
-        axes.scatter(*xy_m.T, s=9, c=colour, marker=marker, linewidths=0, alpha=0.7, zorder=3, label=f"likely {label}")
+        axes.scatter(
+            xy_m[:, 0],
+            xy_m[:, 1],
+            s=9,
+            c=colour,
+            marker=marker,
+            linewidths=0,
+            alpha=0.7,
+            zorder=3,
+            label=f"likely {label}",
+        )
     for number, (edge, offset_m) in enumerate(jams):
         x_m, y_m = roads.position(edge, offset_m)
         axes.scatter(

@@ -67,7 +67,7 @@ def household(roads: RoadGraph, driver: str, days: int) -> list[tuple[Trip, Matc
         xy_m = roads.position(route[step.astype(int)], offset_m) + rng.normal(0, 2, (len(step), 2))
         xy_m[{2: slice(60, 130), 5: slice(None)}.get(number, slice(0))] += 5000
         departure = _MONDAY + timedelta(days=day, hours=hour)
-        fixes = Fixes(departure.timestamp() + np.arange(len(xy_m)), xy_m)
+        fixes = Fixes(np.arange(len(xy_m), dtype=float) + departure.timestamp(), xy_m)
         match = matcher.match(fixes)
         trips.append((matched_trip(driver, f"{driver}-{number}", departure, fixes, match), match))
     return trips

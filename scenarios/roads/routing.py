@@ -47,17 +47,24 @@ def routes_from(roads: RoadGraph, origin: AnyOf, edge_cost: Floats | None = None
     return _tree(roads, origin, [], edge_cost, backwards=False)
 
 
-def routes_to(roads: RoadGraph, destination: AnyOf, edge_cost: Floats | None = None) -> RouteTree:
-    return _tree(roads, destination, [], edge_cost, backwards=True)
+def routes_to(
+    roads: RoadGraph, destination: AnyOf, edge_cost: Floats | None = None, turn_cost: Floats | None = None
+) -> RouteTree:
+    """`turn_cost` replaces `roads.turn_delay_s`."""
+    return _tree(roads, destination, [], edge_cost, turn_cost, backwards=True)
 
 
-def _tree(roads: RoadGraph, root: AnyOf, goal: AnyOf, edge_cost: Floats | None, *, backwards: bool) -> RouteTree:
-    # A read-only view gives numba one signature for the graph's own costs and for the caller's.
-    cost = (roads.travel_s if edge_cost is None else edge_cost).view()
-    cost.flags.writeable = False
+def _tree(
+    roads: RoadGraph, root: AnyOf, goal: AnyOf, edge_cost: Floats | None, turn_cost: Floats | None = None, *,
+    backwards: bool,
+) -> RouteTree:  # fmt: skip
+    # Read-only views give numba one signature for the graph's own costs and for the caller's.
+    edge_s = (roads.travel_s if edge_cost is None else edge_cost).view()
+    turn_s = (roads.turn_delay_s if turn_cost is None else turn_cost).view()
+    edge_s.flags.writeable = turn_s.flags.writeable = False
     found = _dijkstra(
-        roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge, roads.turn_delay_s,
-        cost, roads.length_m, np.array(root, np.int64, ndmin=1), np.array(goal, np.int64, ndmin=1), backwards,
+        roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge, turn_s, edge_s, roads.length_m,
+        np.array(root, np.int64, ndmin=1), np.array(goal, np.int64, ndmin=1), backwards,
     )  # fmt: skip
     return RouteTree(found[0], found[1], found[2], ends_at_root=backwards)
 

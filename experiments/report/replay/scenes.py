@@ -159,7 +159,7 @@ def _fixes(observed: ObservedTrip, first_s: float, last_s: float) -> dict[str, l
 
 
 def _stretches(table: Stretches, first_s: float, last_s: float) -> dict[str, list[int]]:
-    table = table[np.lexsort([table.from_s, table.edge])]
+    table = table[np.lexsort((table.from_s, table.edge))]
     from_s, until_s = (np.ceil(at_s.clip(first_s, last_s + 1) - first_s) for at_s in (table.from_s, table.until_s))
     columns = {"edge": table.edge, "tail": table.tail_m, "head": table.head_m, "from": from_s, "until": until_s}
     return {name: steps(values) for name, values in columns.items()}

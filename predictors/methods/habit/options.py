@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from predictors.methods.habit.network import Singles
 from scenarios.records import Edges, Floats, Ints, Trip
-from scenarios.roads import RoadGraph
-from scenarios.roads.routing import _dijkstra
+from scenarios.roads import RoadGraph, routes_to
 
 Bytes = NDArray[np.uint8]
 """Chances, each kept as 255 times its square root."""
@@ -107,14 +106,8 @@ def steering(roads: RoadGraph, costs: Costs, goals: Ints, stopping: Floats, take
 
     A turn is less likely the more time it loses. Where trips with that goal have `taken` options, they prevail.
     """
-    # `routes_to`, but with our own costs of turns. Read-only views spare numba a second compilation.
-    edge_s = costs.edge_s.view()
-    edge_s.flags.writeable = False
-    graph = roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge
-    onward_s = _dijkstra(
-        *graph, costs.turn_s, edge_s, roads.length_m, goals.astype(np.int64), np.empty(0, np.int64), True
-    )[0]
-    regret = ((np.minimum(onward_s, 1e6) + edge_s)[roads.turn_edge] + costs.turn_s) / _REGRET_S
+    onward_s = routes_to(roads, goals.tolist(), costs.edge_s, costs.turn_s).cost
+    regret = ((np.minimum(onward_s, 1e6) + costs.edge_s)[roads.turn_edge] + costs.turn_s) / _REGRET_S
     column: Bytes = _steer(roads.turn_start, regret, stopping, taken)
     return column
 

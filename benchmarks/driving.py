@@ -1,0 +1,92 @@
+"""Driving and recording beside other ways to run the same trips: `python -m benchmarks.driving`."""
+
+import os
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agents.plans import PlannedTrip
+from agents.population import Population
+from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
+from scenarios.city import City
+from scenarios.settings import DaySettings, DriverSettings, Scenario
+from scenarios.sumo_programs import sumo_program
+from sim.driving import drive
+from sim.road import Car
+from sim.runs import RunPlan
+from sim.sumo_files import copy_inputs, write_config
+
+_DRIVERS = 150
+_DAYS = 5
+
+
+def measure() -> list[Comparison]:
+    """A working week of history, in CPU seconds of the process and its children."""
+    city = benchmark_city("ann_arbor")
+    trips = Population(city, DriverSettings(), DaySettings(history=_DAYS - 1, test=1), 0, range(_DRIVERS)).plan()
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        copy_inputs(folder, city.network, ())
+        drive(city, Scenario(), RunPlan("warm-up", trips[:2]), folder)
+        together = _config(city, trips, folder / "together")
+        by_day = [_config(city, [t for t in trips if t.day == day], folder / f"day{day}") for day in range(_DAYS)]
+        ours_s = _cpu_s(lambda: drive(city, Scenario(), RunPlan("history", trips), folder))
+        peers = {
+            ("driving and recording", "socket TraCI with subscriptions", 2.0): lambda: _subscribed(together),
+            ("driving and recording", "libsumo reading nothing", 1 / 1.3): lambda: _unread(together),
+            ("driving the history", "sumo with FCD output, a run a day", 2.0): lambda: [*map(_with_fcd, by_day)],
+        }
+        return [Comparison(stage, peer, ours_s, _cpu_s(run), target) for (stage, peer, target), run in peers.items()]
+
+
+def _cpu_s(work: Callable[[], object]) -> float:
+    before = sum(os.times()[:4])
+    work()
+    return sum(os.times()[:4]) - before
+
+
+def _config(city: City, trips: Sequence[PlannedTrip], stem: Path) -> str:
+    lines = []
+    for trip in sorted(trips, key=lambda trip: trip.depart_s):
+        car = Car(trip.name, trip.route, trip.speed_factor, trip.start_lane_m, trip.end_lane_m)
+        given = car.placing | {"id": car.name, "type": "car", "depart": trip.depart_s, "speedFactor": car.speed_factor}
+        attributes = " ".join(f'{key}="{value}"' for key, value in given.items())
+        lines.append(f'<vehicle {attributes}><route edges="{" ".join(city.roads.sumo_id[trip.route])}"/></vehicle>')
+    stem.with_suffix(".rou.xml").write_text(f"<routes>{''.join(lines)}</routes>")
+    begin_s = min(trip.depart_s for trip in trips)
+    write_config(stem.with_suffix(".sumocfg"), [f"{stem.name}.rou.xml"], 0, begin_s=begin_s, teleport_s=300)
+    return str(stem.with_suffix(".sumocfg"))
+
+
+def _subscribed(config: str) -> None:
+    import traci
+    from traci import constants
+
+    traci.start([sumo_program("sumo"), "-c", config])
+    traci.simulation.subscribe([constants.VAR_DEPARTED_VEHICLES_IDS, constants.VAR_MIN_EXPECTED_VEHICLES])
+    rows = []
+    while (second := traci.simulation.getSubscriptionResults())[constants.VAR_MIN_EXPECTED_VEHICLES]:
+        for car in second[constants.VAR_DEPARTED_VEHICLES_IDS]:
+            traci.vehicle.subscribe(car, [constants.VAR_POSITION, constants.VAR_ROUTE_INDEX])
+        rows += traci.vehicle.getAllSubscriptionResults().items()
+        traci.simulationStep()
+    traci.close()
+
+
+def _unread(config: str) -> None:
+    import libsumo
+
+    libsumo.start(["sumo", "-c", config])
+    while libsumo.simulation.getMinExpectedNumber():
+        libsumo.simulationStep(libsumo.simulation.getTime() + 600)
+    libsumo.close()
+
+
+def _with_fcd(config: str) -> None:
+    output = ["--fcd-output", f"{config}.parquet", "--fcd-output.attributes", "x,y,lane", "--fcd-output.skip-empty"]
+    subprocess.run([sumo_program("sumo"), "-c", config, *output], check=True)
+
+
+if __name__ == "__main__":
+    print_comparisons(measure())
