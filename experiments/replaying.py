@@ -30,7 +30,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
     if out is not None:
         check_folder(out)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
-    cleaning = _cleaning(scenario.replay)
+    cleaning = chosen_cleaning(scenario.replay)
 
     with timings.stage("map"):
         city = build_city(scenario.map)
@@ -55,7 +55,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
     return results
 
 
-def _cleaning(settings: ReplaySettings) -> Cleaning | str:
+def chosen_cleaning(settings: ReplaySettings) -> Cleaning | str:
     try:
         return settings.cleaning if isinstance(settings.cleaning, str) else Cleaning(**settings.cleaning)
     except ValidationError as error:

@@ -32,7 +32,7 @@ def gather(
             e.spec.label: {"target": e.spec.target, "settings": repr(dict(e.spec.settings))} for e in entrants
         },
         "failed_predictors": evaluation.failures,
-        "versions": _versions(),
+        "versions": library_versions(),
         "map": {"edges": len(bench.study.city.roads), "notes": bench.study.city.notes},
         "drivers": {"observed": len(bench.study.drivers), "tested": len(bench.study.tested)},
         **facts,
@@ -51,7 +51,7 @@ def gather(
     )
 
 
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     def installed(name: str) -> str:
         try:
             return version(name)

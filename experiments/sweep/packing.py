@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.evaluation import enter_predictors
-from experiments.replaying import _cleaning
+from experiments.replaying import chosen_cleaning
 from experiments.scoring.rules import Grid
 from experiments.sweep.jobs import Job, replace_all
 from experiments.sweep.parcels import Enclosed, Parcel
@@ -55,7 +55,7 @@ class Packer:
         scenario, tuning = cell.scenario, self._sweep.tuning
         self._scenario(cell)
         if self._traces:
-            cleaning_rules(_cleaning(scenario.replay))
+            cleaning_rules(chosen_cleaning(scenario.replay))
         elif scenario.jams.placed:
             placed_sites(build_city(scenario.map).roads, scenario.jams)
         if tuning and scenario.warning.lead_s not in (leads_s := Grid.of(tuning.scenario.warning).leads_s):

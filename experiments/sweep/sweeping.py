@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from experiments.output.csv_files import write_csv
 from experiments.output.folder import check_folder, replacing
-from experiments.output.gathering import _versions
+from experiments.output.gathering import library_versions
 from experiments.sweep.cluster import connected, do_on_cluster
 from experiments.sweep.jobs import Answer, Job
 from experiments.sweep.local import do_locally
@@ -58,7 +58,7 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 def _do_cells(
     packer: Packer, backend: Backend, scratch: Path, cells: Sequence[Cell], rules_from: Path | None
 ) -> list[Outcome]:
-    libraries = _versions()
+    libraries = library_versions()
 
     def kept(job: Job) -> Path:
         return cache.entry("cells", cache.digest(job.key, libraries))
