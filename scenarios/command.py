@@ -1,5 +1,6 @@
 """What all commands share: a user's mistake ends in a message and status 2, not in a traceback."""
 
+import io
 import logging
 import sys
 
@@ -13,6 +14,8 @@ def command_line() -> typer.Typer:
 
 
 def run(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a street's name may not fit the terminal's encoding
     logging.basicConfig(format="%(message)s")
     for package in ("agents", "experiments", "predictors", "scenarios", "sim"):
         logging.getLogger(package).setLevel(logging.INFO)

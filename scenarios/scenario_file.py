@@ -44,9 +44,15 @@ def load_scenario(
             merged["map"] = _inherited_map(merged["map"], new_map, keep_box=path is None)
         merged = _merge(merged, table)
     try:
-        return Scenario.model_validate(merged)
+        scenario = Scenario.model_validate(merged)
     except ValidationError as error:
         raise InputError("\n".join(_explain(problem, layers) for problem in error.errors()[:10])) from None
+    has_map = scenario.map.osm or scenario.map.network or scenario.map.place or scenario.map.box
+    if not has_map and all(path != BUILT_IN["demo"].resolve() for path, _ in layers):
+        raise InputError(
+            f'{source} names no map. Give map.osm, map.network, map.place or map.box, or extends = "demo".'
+        )
+    return scenario
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -68,6 +68,7 @@ def test_a_map_option_keeps_the_citys_box_and_alone_means_the_whole_map():
         ("[[jams.placed]]\nlon = 3", "needs both lon and lat"),
         ('extends = "mine.toml"', "extends itself"),
         ('extends = "bejing"', "Did you mean 'beijing'?"),
+        ("", "names no map"),
         ("version = 2", "version"),
     ],
 )

@@ -23,7 +23,7 @@ class Section(BaseModel):
 
 
 class MapSettings(Section):
-    """A file is used before a download. With no source at all, the map is the demo town."""
+    """A file is used before a download. The demo town has no source."""
 
     osm: Path | None = None
     network: Path | None = None
