@@ -51,6 +51,11 @@ def test_a_lane_closure_needs_a_second_lane(town, roads, trips):
     assert [(jam.kind, roads.lanes[jam.edge]) for jam in jams] == [("lane_closure", 2)] * 5
 
 
+def test_few_jams_last_longer_unless_the_scenario_says_how_long(town, trips):
+    assert min(jam.end_s - jam.start_s for jam in weekday_jams(town, trips, per_day=4)) >= 1200
+    assert max(jam.end_s - jam.start_s for jam in weekday_jams(town, trips, per_day=4, duration_s=600)) <= 900
+
+
 def test_fork_jams_lie_where_the_historys_routes_part(town, roads, trips):
     turns = Volumes.count(roads, [trip for trip in trips if trip.day < 14]).turns
     for jam in weekday_jams(town, trips, per_day=30, placement="fork"):

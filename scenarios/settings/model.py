@@ -154,8 +154,8 @@ class JamSettings(Section):
     """By default, as many as suit the size of the map, or none if some are placed."""
     placement: Literal["volume", "fork"] = "volume"
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
-    duration_s: float = Field(default=1000, ge=60, le=6 * 3600)
-    """Drawn jams last from half of this to one and a half times this."""
+    duration_s: float | None = Field(default=None, ge=60, le=6 * 3600)
+    """Drawn jams last from half of this to one and a half times this. By default, the fewer the longer."""
     severity: float = Field(default=0.93, gt=0, le=1)
     """The share of the road's capacity that a lane closure or a slowdown takes away."""
     placed: tuple[PlacedJam, ...] = ()

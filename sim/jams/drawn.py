@@ -14,6 +14,8 @@ _APART_M = 800.0
 _APART_S = 300
 _TRIES_PER_JAM = 200
 _FEW_JAMS = 48
+_JAM_TIME_PER_DAY_S = 18_000
+_DURATION_RANGE_S = (1000, 2400)
 _ROAD_KM_PER_JAM = 6.5
 _DEFAULT_RANGE = (12, 170)
 
@@ -67,10 +69,16 @@ def _draw_jam(
 ) -> Jam:
     kinds = [kind for kind in settings.kinds if kind != "lane_closure" or roads.lanes[edge] > 1]
     kind = kinds[rng.integers(len(kinds))]
-    duration_s = round(settings.duration_s * rng.uniform(0.5, 1.5))
+    duration_s = round(_mean_duration_s(settings) * rng.uniform(0.5, 1.5))
     start_s = max(0, round(volumes.draw_time_s(edge, rng) - rng.random() * duration_s))
     severity = 1.0 if kind == "full_closure" else settings.severity
     return Jam(name, kind, edge, float(roads.lane_length_m[edge] - RUN_OUT_M), start_s, start_s + duration_s, severity)
+
+
+def _mean_duration_s(settings: JamSettings) -> float:
+    if settings.duration_s:
+        return settings.duration_s
+    return float(np.clip(_JAM_TIME_PER_DAY_S / (settings.per_day or np.inf), *_DURATION_RANGE_S))
 
 
 def _clash(roads: RoadGraph, one: Jam, other: Jam) -> bool:
