@@ -10,7 +10,8 @@ import pytest
 from experiments.queue_warning import run
 
 TINY = {
-    "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 4, "jams.duration_s": 720,
+    "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 4,
+    "jams.duration_s": 720,
 }  # fmt: skip
 
 
