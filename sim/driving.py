@@ -1,7 +1,8 @@
 """One SUMO run, from its plan to what happened."""
 
-from collections.abc import Callable, Sequence
-from contextlib import chdir
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from agents.plans import PlannedTrip
 from scenarios.city import City
+from scenarios.errors import CrashError, InputError
 from scenarios.records import Track
 from scenarios.settings import Scenario
 from sim import background
@@ -50,7 +52,7 @@ def drive(
     prepare: "Callable[[Run], None] | None" = None,
 ) -> RunResult:  # fmt: skip
     """Run SUMO, after `prepare` has hooked in. `folder` gets the files with which sumo-gui can show the run again."""
-    with TemporaryDirectory() as scratch, chdir(scratch):
+    with TemporaryDirectory() as scratch, chdir(scratch), _blaming(scenario.background.route_files):
         write_config(
             Path("run.sumocfg"), copy_inputs(Path(), city.network, scenario.background.route_files), scenario.seed
         )
@@ -61,6 +63,20 @@ def drive(
             result = run.finish()
     write_traffic(folder, run.road, [life.holds for life in run.jams])
     return result
+
+
+@contextmanager
+def _blaming(route_files: Sequence[Path]) -> Iterator[None]:
+    """SUMO reads route files as it goes, so a mistake in one can stop it at any time."""
+    try:
+        yield
+    except (CrashError, InputError) as error:
+        if not route_files or not re.search(r"\b(route|edge|vehicle|flow|trip)\b|\.rou\.xml", str(error)):
+            raise
+        raise InputError(
+            f"background.route_files: SUMO refuses {', '.join(map(str, route_files))}. Check that they are whole "
+            f"and made for this network. {error}"
+        ) from None
 
 
 class Run:

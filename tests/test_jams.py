@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from agents.plans import PlannedTrip
+from scenarios.errors import InputError
 from scenarios.settings import Scenario
 from sim.background import Stream
 from sim.driving import drive
@@ -100,6 +101,20 @@ def test_a_car_stuck_for_no_jam_is_teleported_and_the_run_ends(tmp_path):
 
     assert trip.fate is Fate.TELEPORTED
     assert 300 < len(trip.track.time_s) < 600
+
+
+@pytest.mark.parametrize("depart_s", [0, 5000])
+def test_a_route_file_for_another_network_is_the_users_mistake(tmp_path, depart_s):
+    city = highway(tmp_path)
+    route = edges_named(city.roads, "Far", "Near")
+    (file := tmp_path / "other.rou.xml").write_text(
+        f'<routes><vehicle id="a" depart="{depart_s}"><route edges="{city.roads.sumo_id[route[0]]}"/></vehicle>'
+        f'<vehicle id="b" depart="{depart_s}"><route edges="elsewhere"/></vehicle></routes>'
+    )
+    plan = RunPlan("run", [PlannedTrip("d", "d-0-0", 0, 6000, route, 20.0, 100.0, 1.0)])
+
+    with pytest.raises(InputError, match=r"other\.rou\.xml.*elsewhere"):
+        drive(city, Scenario(background={"route_files": [file]}), plan, tmp_path)
 
 
 def test_too_little_traffic_makes_no_queue(tmp_path):

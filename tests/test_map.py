@@ -158,6 +158,11 @@ def overpass(monkeypatch):
             self.end_headers()
             self.wfile.write(server.reply)
 
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(server.places).encode())
+
         def log_message(self, *_):
             pass
 
@@ -173,7 +178,8 @@ def overpass(monkeypatch):
         server.shutdown()
 
 
-def test_a_download_happens_once_and_keeps_restrictions_and_one_ways(overpass, roads):
+@pytest.mark.parametrize("area", [{"box": (-30.01, -0.01, -29.9, 0.1)}, {"place": "Atlantis"}])
+def test_a_download_happens_once_and_keeps_restrictions_and_one_ways(overpass, roads, area):
     town, kinds = demo_town(), {"n": "node", "w": "way"}
     elements = [{"type": "node", "id": key, **node._asdict()} for key, node in town.nodes.items()]
     elements += [{"type": "way", "id": key, **way._asdict()} for key, way in town.ways.items()]
@@ -182,8 +188,11 @@ def test_a_download_happens_once_and_keeps_restrictions_and_one_ways(overpass, r
         elements.append({"type": "relation", "id": key, "members": listed, "tags": tags})
     overpass.reply = json.dumps({"elements": elements}).encode()
 
+    outline = {"type": "Polygon", "coordinates": [[[-30, 0], [-29.9, 0], [-29.9, 0.1], [-30, 0.1], [-30, 0]]]}
+    overpass.places = [{"geojson": outline, "boundingbox": [0, 0.1, -30, -29.9], "lat": 0, "lon": -30, "importance": 1}]
+
     for _ in range(2):
-        city = build_city(MapSettings(box=(-30.01, -0.01, -29.9, 0.1)))
+        city = build_city(MapSettings(**area))
 
     assert overpass.requests == 1
     assert city.roads.turn_edge.tolist() == roads.turn_edge.tolist()
@@ -196,6 +205,12 @@ def test_a_real_overpass_reply_becomes_a_city(overpass, real_data):
 
     assert city.time_zone == "Asia/Shanghai"
     assert city.roads.length_m[city.roads.in_core].sum() > 50_000
+
+
+def test_an_unknown_place_is_named(overpass):
+    overpass.places = []
+    with pytest.raises(InputError, match="Could not download the map of Nowhere"):
+        build_city(MapSettings(place="Nowhere"))
 
 
 def test_offline_the_message_says_how_to_give_a_file(overpass):
