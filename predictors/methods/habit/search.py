@@ -40,7 +40,8 @@ single = np.float32
 
 def _compiled(function: Function) -> Function:
     # Nothing here allocates, and counting references to so many arrays would cost more than the sums.
-    return cast("Function", njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)(function))  # type: ignore[call-overload]
+    # No fastmath: with it, freshly compiled code and cached code round differently.
+    return cast("Function", njit(cache=True, error_model="numpy", _nrt=False)(function))  # type: ignore[call-overload]
 
 
 class Town(NamedTuple):
