@@ -1,11 +1,11 @@
 """Fastest routes over edges, so that turn restrictions and the cost of turning count."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads.graph import RoadGraph
@@ -79,12 +79,17 @@ def _dijkstra(
     length_m = np.full(len(edge_cost), np.inf)
     towards_root = np.full(len(edge_cost), NO_EDGE, np.int32)
     is_goal = np.zeros(len(edge_cost), np.bool_)
-    is_goal[goals] = True
-    cost[roots] = length_m[roots] = 0.0
-    frontier = [(0.0, root) for root in roots]
-    heapq.heapify(frontier)
-    while frontier:
-        reached, edge = heapq.heappop(frontier)
+    for goal in goals:
+        is_goal[goal] = True
+    room = len(turn_edge) + len(roots)
+    costs, edges, size = np.empty(room), np.empty(room, np.int32), 0
+    for root in roots:
+        cost[root] = length_m[root] = 0.0
+        _sift_up(costs, edges, size, 0.0, np.int32(root))
+        size += 1
+    while size:
+        reached, edge, size = costs[0], edges[0], size - 1
+        _pop(costs, edges, size)
         if is_goal[edge]:
             break
         if reached > cost[edge]:
@@ -97,11 +102,38 @@ def _dijkstra(
             other = turn_from[turn] if backwards else entered
             through = reached + turn_cost[turn] + edge_cost[entered]
             if through < cost[other]:
+                if size == room:  # only if edges come up again and again
+                    raise ValueError("the costs of edges and turns must not be negative")
                 cost[other] = through
                 length_m[other] = length_m[edge] + edge_length_m[entered]
                 towards_root[other] = edge
-                heapq.heappush(frontier, (through, np.int64(other)))
+                _sift_up(costs, edges, size, through, other)
+                size += 1
     return cost, length_m, towards_root
+
+
+@register_jitable(_nrt=False)  # counting references to the arrays would take most of the time
+def _sift_up(costs: Floats, edges: Edges, row: int, cost: float, edge: np.int32) -> None:
+    """Fill the hole at `row` of a binary heap, which is ordered by cost and then by edge."""
+    while row:
+        parent = (row - 1) >> 1
+        if (costs[parent] < cost) | ((costs[parent] == cost) & (edges[parent] < edge)):
+            break
+        costs[row], edges[row], row = costs[parent], edges[parent], parent
+    costs[row], edges[row] = cost, edge
+
+
+@register_jitable(_nrt=False)
+def _pop(costs: Floats, edges: Edges, last: int) -> None:
+    """Drop the top. The hole sinks to the bottom, which takes no branch to guess, and the last row fills it."""
+    row, cost, edge = 0, costs[last], edges[last]
+    costs[last] = np.inf
+    while 2 * row + 1 < last:
+        child = 2 * row + 1
+        left, right = costs[child], costs[child + 1]
+        child += int((right < left) | ((right == left) & (edges[child + 1] < edges[child])))
+        costs[row], edges[row], row = costs[child], edges[child], child
+    _sift_up(costs, edges, row, cost, edge)
 
 
 @njit(cache=True)
