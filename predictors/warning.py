@@ -74,7 +74,8 @@ class Stretches:
         return cls.of_rows(np.concatenate(rows))
 
     def __getitem__(self, rows: Bools | Ints) -> Self:
-        return type(self)(*(getattr(self, column)[rows] for column in self.__slots__))
+        numbers = np.flatnonzero(rows) if rows.dtype == bool else rows  # a mask would be scanned for each column
+        return type(self)(*(getattr(self, column)[numbers] for column in self.__slots__))
 
     def during(self, first_s: float, last_s: float, *, clock_zero_s: float = 0) -> Self:
         """The rows that hold at some time between two instants, moved from a clock that starts at `clock_zero_s`."""
@@ -103,7 +104,7 @@ def first_warnings(
     jams, row_jam = np.unique(queues.jam, return_inverse=True)
     time_s = np.full((len(jams), len(horizons_s), len(thresholds)), np.inf)
     if len(jams):
-        on_edge = np.append(0, np.bincount(queues.edge, minlength=len(roads)).cumsum())
+        on_edge = np.repeat(np.arange(len(row_jam) + 1), np.diff(queues.edge, prepend=-1, append=len(roads)))
         call = np.searchsorted(log.time_s, positions.time_s, side="right") - 1
         call[positions.edge != log.edge[call]] = -1
         _apply_rule(
@@ -115,7 +116,7 @@ def first_warnings(
 
 
 @njit(cache=True)
-def _apply_rule(
+def _apply_rule(  # noqa: C901 (one loop, because calls that pass arrays are slow)
     forecasts: tuple[Ints, Floats, Ints, Edges], seconds: tuple[Floats, Ints, Floats],
     queues: tuple[Ints, Ints, Floats, Floats, Floats, Floats], length_m: Floats, travel_s: Floats,
     horizons_s: Floats, thresholds: Floats, warned_s: Floats,
@@ -127,6 +128,11 @@ def _apply_rule(
     exceeded = np.zeros(warned_s.shape[:2], np.int64)
     counted = np.full(len(warned_s), -1)  # the last path that each jam was counted for
     touched = np.empty(len(warned_s), np.int64)
+    stop = edge_start[:-1].copy()  # past each path's last edge with a queue, since most have none
+    for path in range(len(stop)):
+        for step in range(edge_start[path], edge_start[path + 1]):
+            if on_edge[edges[step]] < on_edge[edges[step] + 1]:
+                stop[path] = step + 1
     for second in range(len(time_s)):
         call, now_s, count = calls[second], time_s[second], 0
         if call < 0:
@@ -134,7 +140,7 @@ def _apply_rule(
         for path in range(path_start[call], path_start[call + 1]):
             first = edge_start[path]
             ahead_s = -travel_s[edges[first]] * offset_m[second] / length_m[edges[first]]
-            for step in range(first, edge_start[path + 1]):
+            for step in range(first, stop[path]):
                 edge = edges[step]
                 for row in range(on_edge[edge], on_edge[edge + 1]):
                     jam = jam_of[row]

@@ -9,14 +9,14 @@ from scenarios.roads.graph import STRAIGHT_DEG
 
 def turned_off(roads: RoadGraph, route: Edges) -> Bools:
     """At each junction of a route, whether it left its road: by a real turn, or by a fork's lesser branch."""
-    bend_deg = np.abs(roads.turn_angle_deg)
     turns = roads.turns_along(route)
-    straightest_deg = [
-        bend_deg[first:last].min()
-        for first, last in zip(roads.turn_start[route[:-1]], roads.turn_start[route[:-1] + 1], strict=True)
-    ]
-    has_choice = np.diff(roads.turn_start)[route[:-1]] > 1
-    return np.asarray((bend_deg[turns] > straightest_deg) | (has_choice & (bend_deg[turns] > STRAIGHT_DEG)))
+    first, last = roads.turn_start[route[:-1], None], roads.turn_start[route[:-1] + 1, None] - 1
+    open_turns = np.minimum(first + np.arange((last - first).max(initial=0) + 1), last)
+    bend_deg, straightest_deg = (
+        np.abs(roads.turn_angle_deg[turns]),
+        np.abs(roads.turn_angle_deg[open_turns]).min(axis=1),
+    )
+    return np.asarray((bend_deg > straightest_deg) | ((last > first)[:, 0] & (bend_deg > STRAIGHT_DEG)))
 
 
 def driven_m(roads: RoadGraph, track: Track) -> Floats:

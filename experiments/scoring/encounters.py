@@ -1,40 +1,75 @@
 """One predictor's warnings on one driver's trips: tallied for every rule, or listed for the chosen ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from experiments.scoring.outcomes import NOT_COUNTED, OUTCOMES, Outcome, Pairs
+from experiments.scoring.outcomes import NOT_COUNTED, OUTCOMES, Facts, Outcome, Pairs
 from experiments.scoring.pieces import Piece
 from experiments.scoring.rules import Grid, Tally
 from predictors.warning import Rule, Warnings
-from scenarios.records import Floats
+from scenarios.records import Floats, Ints
 
 Warner = Callable[[Piece, Floats, Floats], Warnings]
 """A predictor's warnings on a piece, for rising horizons and thresholds."""
 
+Key = TypeVar("Key")
 
-def _pairs(piece: Piece, warnings: Warnings) -> Pairs | None:
-    """None for the many trips on which nothing happens."""
-    happens = len(piece.facts.jams) or np.isfinite(warnings.time_s).any()
-    return Pairs.line_up(piece.facts, warnings) if happens else None
+_BATCH = 32
+
+
+def _batches(pieces: Sequence[Piece], keys: Sequence[Key]) -> Iterator[tuple[Key, int, Sequence[Piece]]]:
+    """Neighbours with the same key, and the index of the first. One piece is too little work for numpy."""
+    for (_, key), alike in groupby(range(len(pieces)), lambda number: (number // _BATCH, keys[number])):
+        numbers = list(alike)
+        yield key, numbers[0], pieces[numbers[0] : numbers[-1] + 1]
+
+
+def _pairs(
+    warner: Warner, pieces: Sequence[Piece], horizons_s: Floats, thresholds: Floats, jam_count: int
+) -> tuple[Ints, Ints, Pairs]:
+    """Each pair's piece and jam, and the pairs. The pieces are lined up as one trip, each with jams of its own."""
+    facts, warnings = [piece.facts for piece in pieces], [warner(piece, horizons_s, thresholds) for piece in pieces]
+
+    def renumbered(jams: Sequence[Ints]) -> Ints:
+        return np.concatenate(jams) + jam_count * np.repeat(np.arange(len(jams)), list(map(len, jams)))
+
+    pairs = Pairs.line_up(
+        Facts(
+            renumbered([own.jams for own in facts]),
+            np.concatenate([own.met_s for own in facts]),
+            np.hstack([own.oracle_s for own in facts]),
+            renumbered([own.unjudged for own in facts]),
+        ),
+        Warnings(renumbered([own.jams for own in warnings]), np.concatenate([own.time_s for own in warnings])),
+    )
+    return pairs.jams // jam_count, pairs.jams % jam_count, pairs
 
 
 def tally(warner: Warner, pieces: Sequence[Piece], halves: Sequence[int], grid: Grid, weight: Floats) -> Tally:
     total = Tally.empty(grid)
+    np.add.at(total.driven_km, np.array(halves, int), [piece.driven_m[-1] / 1000 for piece in pieces])
     horizons_s = np.unique(grid.horizons_s)
-    for piece, half in zip(pieces, halves, strict=True):
-        total.driven_km[half] += piece.driven_m[-1] / 1000
-        if (pairs := _pairs(piece, warner(piece, horizons_s, grid.thresholds))) is None:
-            continue
+    for half, _, batch in _batches(pieces, halves):
+        _, jams, pairs = _pairs(warner, batch, horizons_s, grid.thresholds, len(weight))
         for lead, lead_s in enumerate(grid.leads_s):
             warned_s = pairs.warned_s[:, np.searchsorted(horizons_s, grid.horizons_s[lead])]
             outcomes = pairs.outcomes(lead, lead_s, np.moveaxis(warned_s, 0, -1))
-            total.correct[half, lead] += (outcomes == Outcome.CORRECT) @ weight[pairs.jams]
-            total.false[half, lead] += (outcomes == Outcome.FALSE) @ weight[pairs.jams]
-            total.met[half, lead] += pairs.warnable(lead, lead_s) @ weight[pairs.jams]
+            total.correct[half, lead] += (outcomes == Outcome.CORRECT.value) @ weight[jams]
+            total.false[half, lead] += (outcomes == Outcome.FALSE.value) @ weight[jams]
+            total.met[half, lead] += pairs.warnable(lead, lead_s) @ weight[jams]
     return total
+
+
+def _driven_m(pieces: Sequence[Piece], piece: Ints, at_s: Floats) -> Floats:
+    """How far each of these pieces had come by a second of its own; NaN for never."""
+    first_row = np.cumsum([0, *(len(own.driven_m) for own in pieces)])[piece]
+    row = first_row + at_s - np.array([own.track.time_s[0] for own in pieces])[piece]
+    driven_m = np.concatenate([*(own.driven_m for own in pieces), [np.nan]])
+    return np.asarray(driven_m[np.where(np.isfinite(row), row, -1).astype(int)])
 
 
 def list_encounters(
@@ -42,55 +77,43 @@ def list_encounters(
 ) -> pd.DataFrame:
     """A row for each lead and each pair that counts or is set apart. `rules` are by piece and lead."""
     parts = []
-    for number, (piece, by_lead) in enumerate(zip(pieces, rules, strict=True)):
+    for by_lead, first, batch in _batches(pieces, rules):
         (horizons_s, horizon), (thresholds, threshold) = (
             np.unique(values, return_inverse=True) for values in np.transpose(by_lead)
         )
-        if (pairs := _pairs(piece, warner(piece, horizons_s, thresholds))) is None:
-            continue
-        shape = len(pairs.jams), len(horizons_s), len(thresholds)
-        for lead, lead_s in enumerate(grid.leads_s):
-            warned_s = np.broadcast_to(pairs.warned_s, shape)[:, horizon[lead], threshold[lead]]
-            outcomes = pairs.outcomes(lead, lead_s, warned_s)
-            met_m, warned_m = (np.interp(at_s, piece.track.time_s, piece.driven_m) for at_s in (pairs.met_s, warned_s))
-            behind_turn = np.append(piece.behind_turn[lead], False)[pairs.fact]
-            divert_by_s = np.append(piece.divert_by_s, np.nan)[pairs.fact]
-            columns = (
-                lead_s,
-                number,
-                pairs.jams,
-                outcomes,
-                warned_s,
-                pairs.met_s,
-                met_m - warned_m,
-                behind_turn,
-                divert_by_s,
-            )
-            parts.append(np.column_stack(np.broadcast_arrays(*columns))[outcomes != NOT_COUNTED])
+        piece, jams, pairs = _pairs(warner, batch, horizons_s, thresholds, len(weight))
+        shape = len(jams), len(horizons_s), len(thresholds)
+        warned_s = np.broadcast_to(pairs.warned_s, shape)[:, horizon, threshold].T
+        outcomes = np.array([pairs.outcomes(lead, lead_s, warned_s[lead]) for lead, lead_s in enumerate(grid.leads_s)])
+        met_m, *warned_m = _driven_m(batch, piece, np.vstack([pairs.met_s, warned_s]))
+        behind_turn = np.hstack([*(own.behind_turn for own in batch), np.zeros((len(by_lead), 1))])[:, pairs.fact]
+        divert_by_s = np.concatenate([*(own.divert_by_s for own in batch), [np.nan]])[pairs.fact]
+        pair = grid.leads_s[:, None], first + piece, jams
+        columns = *pair, outcomes, warned_s, pairs.met_s, met_m - warned_m, behind_turn, divert_by_s
+        parts.append(np.stack(np.broadcast_arrays(*columns), axis=-1)[outcomes != NOT_COUNTED])
     names = ["lead_s", "piece", "jam", "outcome", "warned_s", "met_s", "ahead_m", "behind_turn", "divert_by_s"]
     rows = np.concatenate([np.empty((0, len(names))), *parts])
-    table = pd.DataFrame(np.where(np.isinf(rows), np.nan, rows), columns=names)
-    table = table.astype({"piece": int, "jam": int, "outcome": int, "behind_turn": bool})
-    table["weight"] = weight[table["jam"]]
-    table["ahead_s"] = table["met_s"] - table["warned_s"]
-    table["ahead_m"] = table["ahead_m"].where(table["ahead_s"].notna())
-    return table
+    rows = np.where(np.isinf(rows), np.nan, rows)[np.argsort(rows[:, names.index("piece")], kind="stable")]
+    kinds = {"piece": int, "jam": int, "outcome": int, "behind_turn": bool}
+    table = {name: column.astype(kinds.get(name, float)) for name, column in zip(names, rows.T, strict=True)}
+    return pd.DataFrame(table | {"weight": weight[table["jam"]], "ahead_s": table["met_s"] - table["warned_s"]})
 
 
 def weighted_counts(encounters: pd.DataFrame) -> pd.DataFrame:
     """For each encounter, its share in every total that the scores need."""
-    outcome, weight = encounters["outcome"].to_numpy(), encounters["weight"].to_numpy()
-    correct, late, turn = outcome == Outcome.CORRECT, outcome == Outcome.TOO_LATE, encounters["behind_turn"].to_numpy()
-    could_divert = (correct | late) & encounters["divert_by_s"].notna()
+    column = {name: values.to_numpy() for name, values in encounters.items()}
+    outcome, turn = column["outcome"], column["behind_turn"]
+    correct, late = outcome == Outcome.CORRECT, outcome == Outcome.TOO_LATE
+    could_divert = (correct | late) & ~np.isnan(column["divert_by_s"])
     counts = {name: outcome == code for code, name in enumerate(OUTCOMES)} | {
-        "never": late & encounters["warned_s"].isna(),
+        "never": late & np.isnan(column["warned_s"]),
         "met_straight": (correct | late) & ~turn,
         "too_late_straight": late & ~turn,
         "met_behind_turn": (correct | late) & turn,
         "too_late_behind_turn": late & turn,
         "could_divert": could_divert,
-        "warned_to_divert": could_divert & (encounters["warned_s"] <= encounters["divert_by_s"]),
-        "total_ahead_s": np.where(correct, encounters["ahead_s"], 0),
-        "total_ahead_m": np.where(correct, encounters["ahead_m"], 0),
+        "warned_to_divert": could_divert & (column["warned_s"] <= column["divert_by_s"]),
+        "total_ahead_s": np.where(correct, column["ahead_s"], 0),
+        "total_ahead_m": np.where(correct, column["ahead_m"], 0),
     }
-    return pd.DataFrame({name: weight * np.asarray(count) for name, count in counts.items()}, index=encounters.index)
+    return pd.DataFrame({name: column["weight"] * count for name, count in counts.items()}, index=encounters.index)

@@ -1,14 +1,15 @@
 """The cached stages that score one predictor: tally every rule, choose across halves, then list the outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from operator import add
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from experiments.scoring.encounters import Warner, list_encounters, tally, weighted_counts
 from experiments.scoring.jams import StandingJams
@@ -32,6 +33,11 @@ Source = Forecasts | Oracle | Radius
 
 _LEAST_DRIVERS_TO_HALVE = 10
 _HISTORY_BINS_DAYS = np.array([0, 1, 3, 7, 14, 21, 28, 35, 42, 49, 56, 90, 180, 270, 365])
+_SLICED_BY: dict[str, Callable[[int], str]] = {
+    "history_days": str,
+    "route": ("new", "known").__getitem__,
+    "road_class": lambda code: RoadClass(code).name.lower(),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Bench:
     def ground(self) -> Ground:
         return _ground(self.ground_folder)
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         return Grid.of(self.settings)
 
@@ -62,7 +68,12 @@ class Bench:
     def half(self, driver: str, start_s: float) -> int:
         if self.later_half_from_s is not None:
             return int(start_s >= self.later_half_from_s)
-        return _halves(self.study.tested, self.study.seed)[driver]
+        return self._halves[driver]
+
+    @cached_property
+    def _halves(self) -> dict[str, int]:
+        order = stream(self.study.seed, "halves").permutation(len(self.study.tested))
+        return {name: int(rank % HALVES) for name, rank in zip(self.study.tested, order, strict=True)}
 
     def warner(self, source: Source, forecasts: DriverForecasts | None) -> Warner:
         roads, ground = self.study.city.roads, self.ground
@@ -106,12 +117,6 @@ class Verdict:
 @lru_cache(maxsize=1)
 def _ground(folder: Path) -> Ground:
     return cast("Ground", cache.read_record(folder))
-
-
-@lru_cache(maxsize=1)
-def _halves(drivers: tuple[str, ...], seed: int) -> dict[str, int]:
-    order = stream(seed, "halves").permutation(len(drivers))
-    return {name: int(rank % HALVES) for name, rank in zip(drivers, order, strict=True)}
 
 
 def prepare_bench(study: Study, ground_folder: Path, settings: WarningSettings, workers: Workers) -> Bench:
@@ -169,7 +174,7 @@ def _find(bench: Bench, source: Source, rules: list[list[Rule]], driver: str) ->
     applied = [rules[bench.half(driver, piece.track.time_s[0])] for piece in pieces]
     encounters = list_encounters(bench.warner(source, forecasts), pieces, applied, bench.grid, ground.jams.weight)
     counts = weighted_counts(encounters)
-    cells = counts.groupby([encounters["lead_s"], encounters["jam"]]).sum().reset_index()
+    cells = _sums(counts, {"lead_s": encounters["lead_s"], "jam": encounters["jam"]})
     cells["driver"] = bench.study.tested.index(driver)
     slices = _slices(encounters, counts, pieces, roads.road_class[ground.jams.edge])
     listed = encounters[encounters["lead_s"] == bench.settings.lead_s]
@@ -194,24 +199,24 @@ def _sample(encounters: pd.DataFrame, seed: int, driver: str) -> pd.DataFrame:
 
 
 def _slices(encounters: pd.DataFrame, counts: pd.DataFrame, pieces: list[Piece], jam_class: np.ndarray) -> pd.DataFrame:
+    """By all circumstances at once; merging parts them."""
     days = np.array([piece.history_days for piece in pieces], int)
     from_day = _HISTORY_BINS_DAYS[np.searchsorted(_HISTORY_BINS_DAYS, days, side="right") - 1]
     known = np.array([piece.known_route for piece in pieces], int)
-    ways = {
-        "history_days": (from_day[encounters["piece"]], str),
-        "route": (known[encounters["piece"]], ("new", "known").__getitem__),
-        "road_class": (jam_class[encounters["jam"]], lambda code: RoadClass(code).name.lower()),
-    }
-    parts = []
-    for by, (codes, spell) in ways.items():
-        part = counts[list(COUNTED)].groupby([encounters["lead_s"], pd.Series(codes, name="value")]).sum().reset_index()
-        parts.append(part.assign(by=by, value=[spell(code) for code in part["value"]]))
-    return pd.concat(parts)
+    codes = from_day[encounters["piece"]], known[encounters["piece"]], jam_class[encounters["jam"]]
+    keys = {"lead_s": encounters["lead_s"], **dict(zip(_SLICED_BY, codes, strict=True))}
+    return _sums(counts[list(COUNTED)], keys)
+
+
+def _sums(counts: pd.DataFrame, keys: Mapping[str, ArrayLike]) -> pd.DataFrame:
+    return counts.groupby([pd.Series(codes, name=name) for name, codes in keys.items()]).sum().reset_index()
 
 
 def _merge(found: list[Findings]) -> Findings:
     has_forecasts = found[0].quality is not None
-    slices = pd.concat([part.slices for part in found]).groupby(["lead_s", "by", "value"], as_index=False).sum()
+    crossed = pd.concat([part.slices for part in found])
+    ways = [crossed.assign(by=by, value=crossed[by].map(spell).astype(str)) for by, spell in _SLICED_BY.items()]
+    slices = pd.concat(ways).groupby(["lead_s", "by", "value"], as_index=False)[list(COUNTED)].sum()
     return Findings(
         pd.concat([part.cells for part in found], ignore_index=True),
         slices,

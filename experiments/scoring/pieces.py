@@ -66,8 +66,8 @@ def prepare_pieces(
     roads: RoadGraph, ground: Ground, grid: Grid, history: list[ObservedTrip], tests: list[ObservedTrip]
 ) -> list[Piece]:
     driven_before = np.zeros(len(roads), bool)
-    pieces = []
-    for number, observed in enumerate([*history, *tests], -len(history)):
+    pieces, trips = [], [*history, *tests]
+    for number, observed in enumerate(trips, -len(history)):
         trip = observed.trip
         for track in observed.truth if number >= 0 else ():
             facts = _facts(roads, ground, grid, observed, track)
@@ -83,7 +83,7 @@ def prepare_pieces(
                 believed=Positions.believed(track.time_s, trip.fixes, observed.match),
                 ends_in_gap=bool((np.hypot(*(after - track.xy_m[-1]).T) > _AT_END_M).any()),
                 driven_m=driven_m(roads, track),
-                history_days=int((trip.start_s - [*history, *tests][0].trip.start_s) // _DAY_S),
+                history_days=int((trip.start_s - trips[0].trip.start_s) // _DAY_S),
                 known_route=bool(length_m @ driven_before[track.route] >= _KNOWN_SHARE * length_m.sum()),
                 facts=facts,
                 behind_turn=(turns[met] > turns[deadline]) & np.isfinite(facts.met_s),

@@ -1,7 +1,6 @@
 """How good forecasts are apart from any jam: calibration, and accuracy of route and destination."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from numba import njit
 
 from experiments.scoring.intervals import ratio
 from experiments.scoring.pieces import Piece
+from experiments.scoring.sums import Sums
 from predictors.forecast_log import ForecastLog
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
@@ -23,7 +23,7 @@ _BINS = 10
 
 
 @dataclass
-class Quality:
+class Quality(Sums):
     """Sums over trips, which can be added up over drivers."""
 
     chances: Floats = field(default_factory=lambda: np.zeros((_FINE_BINS + 1, 3)))
@@ -34,11 +34,6 @@ class Quality:
     """At each mark: the trips, those with the right destination, and the sum of route overlaps."""
     flips: Floats = field(default_factory=lambda: np.zeros(2))
     """Changes of the likeliest destination, and the trips that were given one."""
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
 
     def add(self, roads: RoadGraph, travel_s: Floats, piece: Piece, log: ForecastLog) -> None:
         track = piece.track

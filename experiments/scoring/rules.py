@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from experiments.scoring.sums import Sums
 from predictors.warning import Rule
 from scenarios.records import Floats
 from scenarios.settings import WarningSettings
@@ -38,7 +39,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Tally(Sums):
     """Weighted counts for every rule of a grid: shape (halves, leads, horizons, thresholds)."""
 
     correct: Floats
@@ -52,11 +53,6 @@ class Tally:
     def empty(cls, grid: Grid) -> Self:
         shape = (HALVES, *grid.horizons_s.shape, len(grid.thresholds))
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape[:2]), np.zeros(HALVES))
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
 
 
 def best_rule(grid: Grid, tally: Tally, settings: WarningSettings, lead: int, halves: list[int]) -> Rule:
