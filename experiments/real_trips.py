@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from experiments.stages.matchers import matcher_for
 from experiments.study import ObservedTrip
 from experiments.workers import Workers
 from predictors.matching import MatchedPiece, Matcher, matched_trip
@@ -139,13 +140,8 @@ def _summary(folder: Path) -> _Summary:
     return cast("_Summary", cache.read_record(folder))
 
 
-@lru_cache(maxsize=1)
-def _matcher(city: City, sigma_m: float) -> Matcher:
-    return Matcher(city.roads, sigma_m)
-
-
 def _match_driver(task: _Task) -> Floats:
-    matcher, zone = _matcher(task.city, task.sigma_m), ZoneInfo(task.time_zone)
+    matcher, zone = matcher_for(task.city, task.sigma_m), ZoneInfo(task.time_zone)
     trips = [match_trace(trace, task.city.roads, matcher, zone) for trace in task.traces]
     task.folder.mkdir()
     cache.write_record(task.folder, trips)

@@ -1,6 +1,8 @@
 """The main job: simulate a scenario, and score predictors on it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +23,10 @@ from experiments.stages.driving import DrivenRun, drive_days
 from experiments.stages.observing import observe, time_zone
 from experiments.stages.planning import Plans, plan_trips
 from experiments.stages.queues import simulated_jams
+from experiments.stages.warming import warm_up
 from experiments.study import Study
 from experiments.workers import Workers
+from predictors.registry import Spec
 from scenarios.city import City, build_city
 from scenarios.settings import Scenario
 
@@ -36,12 +40,15 @@ class Simulated(NamedTuple):
     study: Study
 
 
-def simulate_trips(scenario: Scenario, workers: Workers, timings: Timings, *, gui: bool = False) -> Simulated:
+def simulate_trips(
+    scenario: Scenario, workers: Workers, timings: Timings, *, gui: bool = False, to_come: Sequence[Spec] = ()
+) -> Simulated:
     with timings.stage("map"):
         city = build_city(scenario.map)
     with timings.stage("planning"):
         plans = plan_trips(city, scenario, workers)
     with timings.stage("driving"):
+        workers.beside_next(partial(warm_up, to_come))
         runs = drive_days(city, scenario, plans, workers, gui=gui)
     with timings.stage("matching"):
         study = observe(city, scenario, runs, workers)
@@ -56,7 +63,7 @@ def simulate(
         check_folder(out)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
 
-    city, plans, runs, study = simulate_trips(scenario, workers, timings, gui=gui)
+    city, plans, runs, study = simulate_trips(scenario, workers, timings, gui=gui, to_come=[e.spec for e in entrants])
     with timings.stage("scoring"):
         ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)

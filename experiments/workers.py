@@ -1,16 +1,18 @@
 """Running a stage's tasks in spawned processes, with a progress bar."""
 
+import gc
 import os
+import pickle
 import signal
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from multiprocessing import get_context, parent_process
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import psutil
 from rich.console import Console
@@ -30,6 +32,8 @@ ONE_THREAD = {
     "NPROC": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
 }
+# SUMO mostly waits for memory, and a tenth less with huge pages. Only Linux reads this, and only as a process starts.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class WorkerLostError(CrashError):
@@ -42,6 +46,7 @@ class Workers:
     def __init__(self, count: int | None = None) -> None:
         self.count = count or min(os.cpu_count() or 1, 8)
         self._pool: ProcessPoolExecutor | None = None
+        self._side_jobs: list[Callable[[], object]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -53,13 +58,11 @@ class Workers:
         """The results in the order of the tasks. `work` and the tasks must pickle."""
         if not tasks:
             return []
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
         columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), MofNCompleteColumn()
         futures: list[Future[Result]] = []
         try:
             with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True)) as progress:
-                futures = [self._pool.submit(work, task) for task in tasks]
+                futures = self._submit(work, tasks)
                 for future in progress.track(as_completed(futures), len(futures), description=title):
                     future.result()
         except BrokenProcessPool as error:
@@ -78,6 +81,20 @@ class Workers:
         """Make the cache entries that are missing. `work` gets an entry's task and the folder to write in."""
         missing = [(folder, task) for folder, task in entries.items() if not folder.exists()]
         self.map(partial(_fill, work), missing, title)
+
+    def beside_next(self, job: Callable[[], object]) -> None:
+        """Have one of several workers do an optional job when tasks next come. Nobody waits for it or sees it fail."""
+        if self.count > 1:
+            self._side_jobs.append(job)
+
+    def _submit(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Future[Result]]:
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
+        packed = pickle.dumps(work)  # once, since it grows with the drivers, as the tasks do
+        with _by_default(HUGE_PAGES):
+            while self._side_jobs:
+                self._pool.submit(self._side_jobs.pop())
+            return [self._pool.submit(_do, packed, task) for task in tasks]
 
     def _stop(self, *, at_once: bool) -> None:
         if self._pool is not None:
@@ -105,6 +122,24 @@ class InProcess(Workers):
         super().fill(work, entries, title)
 
 
+@contextmanager
+def _by_default(environment: Mapping[str, str]) -> Iterator[None]:
+    added = {name: value for name, value in environment.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
+
+
+def _do(packed_work: bytes, task: object) -> Any:
+    return _unpacked(packed_work)(task)
+
+
 def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> None:
     cached_folder(entry[0], partial(work, entry[1]))
 
@@ -114,6 +149,7 @@ def _start_worker() -> None:
 
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
+    gc.set_threshold(50_000)  # each full collection walks all of numba and JAX
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     threading.Thread(target=_follow_parent, daemon=True).start()
 

@@ -1,6 +1,6 @@
 """Which days share a SUMO run, and what each run holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,14 +55,19 @@ def group_days(roads: RoadGraph, scenario: Scenario) -> list[RunDays]:
     return runs
 
 
-def plan_run(city: City, scenario: Scenario, run: RunDays, trips: Sequence[PlannedTrip]) -> RunPlan:
+def plan_run(city: City, scenario: Scenario, run: RunDays, trips: Iterable[PlannedTrip]) -> RunPlan:
     """`trips` are those of all days. Only test runs have jams."""
     roads, days, seed = city.roads, scenario.days, scenario.seed
-    own = [trip for trip in trips if trip.day in run.days]
+    alike = {day for day in range(days.history) if run.is_test and days.is_weekend(day) == run.is_weekend}
+    own, history = list[PlannedTrip](), list[PlannedTrip]()
+    for trip in trips:
+        if trip.day in run.days:
+            own.append(trip)
+        elif trip.day in alike:
+            history.append(trip)
     background = [city_traffic(city, scenario.background.trips_per_day, stream(seed, run.name, "city traffic"))]
     if not run.is_test:
         return RunPlan(run.name, own, (), background)
-    history = [trip for trip in trips if trip.day < days.history and days.is_weekend(trip.day) == run.is_weekend]
     volumes = Volumes.count(roads, history)
     name = run.name.removeprefix("test-")
     placed = placed_jams(roads, scenario.jams, name)

@@ -43,7 +43,7 @@ def test_the_output_folder_is_whole_and_accounts_for_every_trip(small_run, simul
     scores, encounters = (pd.read_csv(small_run / f"{name}.csv") for name in ("scores", "encounters"))
     trips = json.loads((small_run / "run.json").read_text())["trips"]
 
-    assert trips["planned"] == len(simulated.plans.trips()) == sum(trips[fate] for fate in Fate)
+    assert trips["planned"] == len(list(simulated.plans)) == sum(trips[fate] for fate in Fate)
     assert trips["arrived"] == sum(len(driver.trips()) for driver in simulated.study.drivers.values())
     listed = pd.crosstab(encounters["predictor"], encounters["outcome"])
     for outcome in ("correct", "false", "too_late", "unwarnable"):

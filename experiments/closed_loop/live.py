@@ -16,7 +16,8 @@ from experiments.closed_loop.models import Models
 from experiments.scoring.judging import Bench
 from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
 from experiments.stages.forecasting import PredictorError, fit_driver
-from experiments.stages.observing import matcher_for, receiver_for, time_zone
+from experiments.stages.matchers import matcher_for
+from experiments.stages.observing import receiver_for, time_zone
 from predictors.congestion import add_expected_cars, congested_travel_s
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import Match, progress_calls

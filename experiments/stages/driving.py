@@ -12,7 +12,7 @@ from experiments.stages.planning import Plans
 from experiments.workers import Workers
 from scenarios import cache
 from scenarios.city import City
-from scenarios.errors import InputError
+from scenarios.route_files import require_route_files
 from scenarios.settings import Scenario
 from sim.driving import DrivenTrip, drive
 from sim.jams.life import JamRecord
@@ -55,9 +55,7 @@ class DrivenRun:
 
 def drive_days(city: City, scenario: Scenario, plans: Plans, workers: Workers, *, gui: bool = False) -> list[DrivenRun]:
     """With `gui`, the test runs are driven in sumo-gui, whether or not they are cached."""
-    for file in scenario.background.route_files:
-        if not file.is_file():
-            raise InputError(f"background.route_files: there is no file {file}. Check its path.")
+    require_route_files(scenario.background.route_files)
     runs = [
         DrivenRun(days, cache.entry("runs", _run_key(scenario, plans, days)))
         for days in group_days(city.roads, scenario)
@@ -81,7 +79,7 @@ def _run_key(scenario: Scenario, plans: Plans, days: RunDays) -> str:
 
 
 def run_plan(city: City, scenario: Scenario, plans: Plans, days: RunDays) -> RunPlan:
-    return plan_run(city, scenario, days, plans.trips())
+    return plan_run(city, scenario, days, plans)
 
 
 def _show(city: City, scenario: Scenario, plans: Plans, days: RunDays) -> None:

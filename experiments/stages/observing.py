@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from experiments.stages.driving import DrivenRun
+from experiments.stages.matchers import matcher_for
 from experiments.study import Driver, ObservedTrip, Study
 from experiments.workers import Workers
-from predictors.matching import Matcher, matched_trip
+from predictors.matching import matched_trip
 from scenarios import cache
 from scenarios.city import City
 from scenarios.errors import InputError
@@ -46,11 +47,6 @@ def day_begins_s(scenario: Scenario, zone: str, day: int) -> float:
 
 def receiver_for(scenario: Scenario, trip: str) -> Receiver:
     return Receiver(scenario.gnss.receiver, stream(scenario.seed, trip, "gnss"))
-
-
-@lru_cache(maxsize=1)
-def matcher_for(city: City, sigma_m: float) -> Matcher:
-    return Matcher(city.roads, sigma_m)
 
 
 def _observe(city: City, scenario: Scenario, runs: list[DrivenRun], driver: str, folder: Path) -> None:

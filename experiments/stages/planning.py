@@ -1,5 +1,6 @@
 """The cached stage in which drivers plan their trips."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,8 +21,10 @@ class Plans:
 
     folders: tuple[Path, ...]
 
-    def trips(self) -> list[PlannedTrip]:
-        return [trip for folder in self.folders for trip in cache.read_record(folder)]
+    def __iter__(self) -> Iterator[PlannedTrip]:
+        """A few drivers' trips are in memory at a time."""
+        for folder in self.folders:
+            yield from cache.read_record(folder)
 
 
 def plan_trips(city: City, scenario: Scenario, workers: Workers) -> Plans:

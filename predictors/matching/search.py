@@ -61,16 +61,22 @@ _FORK_MARGIN = 3.0
 _FORK_M = 50.0
 
 # Nothing here allocates, and counting references to the arrays would take most of the time.
-_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _compiled(function: _Function) -> _Function:
-    return cast("_Function", njit(**_OPTIONS)(function))
+    """Not to be called from Python: the ways in from there would add a third to the time of compiling."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast("_Function", njit(**options)(function))
 
 
-@_compiled
+def _entered_from_python(function: _Function) -> _Function:
+    return cast("_Function", njit(cache=True, **_OPTIONS)(function))
+
+
+@_entered_from_python
 def advance(net: Network, trip: Trellis, time_s: Floats, xy_m: Floats) -> int:
     """Take in fixes until they or the room in `trip` run out, and return how many were taken."""
     state = trip.state[0]
