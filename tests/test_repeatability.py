@@ -3,11 +3,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from experiments.queue_warning import run
+from tests.small_sweep import has_ended, wait_for
 
 TINY = {
     "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 4,
@@ -30,14 +32,15 @@ def finish(process, folder):
     return [(folder / name).read_bytes() for name in ("scores.csv", "encounters.csv")]
 
 
-def wait_for_sumo(process):
+def hold_a_sumo(process):
+    """Suspend one that has answered some steps, so that it is still there however fast or busy the machine is."""
     while process.poll() is None:
-        for child in process.children(recursive=True):
-            try:
-                if child.name() == "sumo" and "--remote-port" in child.cmdline() and child.cpu_times().user > 0.3:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            for child in (child for child in process.children(recursive=True) if child.name() == "sumo"):
+                is_connected = any(link.status == psutil.CONN_ESTABLISHED for link in child.net_connections())
+                if is_connected and (sum(child.num_ctx_switches()) > 1000 or child.cpu_times().user > 0.3):
+                    child.suspend()
                     return child
-            except psutil.NoSuchProcess:
-                pass
         time.sleep(0.02)
     pytest.fail("the run ended before SUMO was seen")
 
@@ -59,11 +62,20 @@ def test_another_seed_gives_other_scores(reference, tmp_path):
     assert (tmp_path / "scores.csv").read_bytes() != reference[0]
 
 
+@pytest.fixture
+def heeding_ctrl_c():
+    """Tests that were started in the background ignore the signal, and their children would too."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("heeding_ctrl_c")
 def test_after_ctrl_c_and_a_crashed_sumo_the_socket_back_end_resumes_to_the_same_scores(reference, tmp_path):
     over_socket = "--set", "sumo.backend=traci", "--workers", "2"
     for accident, status, message in (("ctrl-c", 130, ""), ("crash", 1, "SUMO stopped")):
         process = start(tmp_path, *over_socket)
-        sumo, family = wait_for_sumo(process), process.children(recursive=True)
+        sumo, family = hold_a_sumo(process), process.children(recursive=True)
         if accident == "crash":
             sumo.kill()
         else:
@@ -72,8 +84,7 @@ def test_after_ctrl_c_and_a_crashed_sumo_the_socket_back_end_resumes_to_the_same
 
         assert (process.returncode, "Traceback" in errors) == (status, False), errors
         assert message in errors
-        left = psutil.wait_procs(family, timeout=1)[1]
-        assert [member for member in left if member.status() != psutil.STATUS_ZOMBIE] == []
+        wait_for(lambda family=family: all(map(has_ended, family)))
         assert list(tmp_path.iterdir()) == []
 
     assert finish(start(tmp_path, *over_socket), tmp_path) == reference
