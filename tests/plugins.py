@@ -66,6 +66,13 @@ class Jumps(SameAgain):
         return Forecast([[now.edge, now.edge]], [1.0])
 
 
+class IgnoresGaps(SameAgain):
+    """Later trips soon overwrite the one with a gap, so only a short history shows the fault."""
+
+    def fit(self, past):
+        return {edge: [trip.edges[step:]] for trip in past.trips for step, edge in enumerate(trip.edges.tolist())}
+
+
 class StartsElsewhere(SameAgain):
     def forecast(self, model, state, now):
         return Forecast([now.edges[:1]], [1.0])

@@ -29,6 +29,7 @@ def test_sound_predictors_pass(name):
         ("Overweight", "valid probabilities", "sum to 1.4"),
         ("NotANumber", "valid probabilities", "nan"),
         ("Jumps", "connected paths from the current edge", "jumps"),
+        ("IgnoresGaps", "connected paths from the current edge", "gaps"),
         ("StartsElsewhere", "connected paths from the current edge", "not at now.edge"),
         ("NeedsHistory", "empty history", "past.trips[0]"),
         ("Unseeded", "repeatability", "past.seed"),

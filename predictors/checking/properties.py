@@ -67,19 +67,34 @@ class _Trial:
     def usual_life(self) -> list[ForecastLog]:
         return self.live(self.history, self.fleet, self.tests)
 
+    def first_days(self, trips: int = 8) -> list[ForecastLog]:
+        """From no history on, so that each odd trip weighs much."""
+        return self.live([], [], household(self.roads, "first", _DAYS)[:trips])
+
+    def look_in_first_days(self, fault: type[Exception]) -> None:
+        try:
+            self.first_days()
+        except Exception as error:
+            if isinstance(error, fault):  # any other is another property's to tell
+                raise
+
 
 def _valid_probabilities(trial: _Trial) -> None:
     with suppress(BadPathError):
         trial.usual_life()
+    trial.look_in_first_days(BadWeightsError)
 
 
 def _connected_paths(trial: _Trial) -> None:
     with suppress(BadWeightsError):
         trial.usual_life()
+    trial.look_in_first_days(BadPathError)
 
 
 def _empty_history(trial: _Trial) -> None:
-    trial.live([], [], household(trial.roads, "first", _DAYS)[:8])
+    trial.first_days(1)
+    with suppress(BadPathError, BadWeightsError):
+        trial.first_days()
 
 
 def _repeatability(trial: _Trial) -> None:
