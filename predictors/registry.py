@@ -7,10 +7,11 @@ import inspect
 import re
 import sys
 from dataclasses import dataclass
-from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+from scenarios.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from predictors.contract import Predictor
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 ENTRY_POINTS = "queuecast.predictors"
 
 BUILT_IN = {
+    "habit": "habit:Habit",
     "markov": "markov:Markov",
     "hmm": "hmm:Hmm",
     "aco": "aco:Aco",
@@ -28,7 +30,6 @@ BUILT_IN = {
     "route_hmm": "route_hmm:RouteHmm",
     "froehlich_krumm": "route_hmm:FroehlichKrumm",
     "coordinate_bilstm": "coordinate_bilstm:CoordinateBilstm",
-    "habit": "habit:Habit",
     "main_road": "main_road:MainRoad",
 }
 NEED_NO_FORECAST = {
@@ -36,13 +37,13 @@ NEED_NO_FORECAST = {
     "oracle": "The true route and position.\nsettings: none",
 }
 """Yardsticks that the testbed works out itself."""
-DEFAULT = ("markov", "hmm", "aco", "rf_blstm", "habit", "radius", "main_road", "oracle")
+DEFAULT = ("habit", "markov", "hmm", "aco", "rf_blstm", "radius", "main_road", "oracle")
 
 _WORDS = {"true": True, "false": False, "none": None}
 
 
-class SpecError(Exception):
-    """A predictor that cannot be found or made. The message names the cause and the mend."""
+class SpecError(InputError):
+    """A predictor that cannot be found or made."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Spec:
         for key, _ in self.settings:
             if key not in parameters and not takes_any:
                 raise SpecError(
-                    f"{self.label} has no setting '{key}'.{_nearest(key, list(parameters))} "
+                    f"{self.label} has no setting '{key}'.{suggestion(key, parameters)} "
                     f"Its settings: {', '.join(parameters) or 'none'}."
                 )
         try:
@@ -99,14 +100,14 @@ class Spec:
         if file.endswith(".py"):
             found = vars(_import_file(Path(file)))
             if name not in found:
-                raise SpecError(f"{file} has no class '{name}'.{_nearest(name, list(found))}")
+                raise SpecError(f"{file} has no class '{name}'.{suggestion(name, found)}")
             return found[name]
         for entry in entry_points(group=ENTRY_POINTS, name=self.target):
             return entry.load()
         if self.target.endswith(".py"):
             raise SpecError(f"Name the class too: {self.target}:Class")
         raise SpecError(
-            f"There is no predictor '{self.target}'.{_nearest(self.target, known_names())} "
+            f"There is no predictor '{self.target}'.{suggestion(self.target, known_names())} "
             "See python -m predictors list, or give FILE.py:Class."
         )
 
@@ -145,7 +146,3 @@ def _import_file(path: Path) -> object:
             del sys.modules[name]
             raise
     return sys.modules[name]
-
-
-def _nearest(word: str, known: list[str]) -> str:
-    return "".join(f" Did you mean '{match}'?" for match in get_close_matches(word, known, n=1))

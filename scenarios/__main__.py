@@ -1,4 +1,4 @@
-"""List, write and check scenarios."""
+"""List, write and check scenarios, and look after the cache."""
 
 from pathlib import Path
 from typing import Annotated
@@ -53,6 +53,22 @@ def check(
     for finding in check_scenario(loaded, picture):
         typer.echo(finding)
     typer.echo(f"{scenario} is valid. Its picture is {picture}")
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all but downloaded maps. Not during a run.")] = False,
+) -> None:
+    """Say where the cache is and what it holds."""
+    from scenarios import cache_upkeep
+    from scenarios.cache import cache_root
+
+    if clear:
+        cache_upkeep.clear()
+    sizes = cache_upkeep.bytes_by_stage()
+    for stage, size in sizes.most_common():
+        typer.echo(f"{size / 1e6:>10,.1f} MB  {stage}")
+    typer.echo(f"{sizes.total() / 1e6:>10,.1f} MB  in {cache_root()}")
 
 
 if __name__ == "__main__":

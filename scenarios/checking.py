@@ -7,8 +7,9 @@ import numpy as np
 from scenarios.city import City, build_city
 from scenarios.errors import InputError
 from scenarios.jam_sites import can_hold_jam, placed_sites
-from scenarios.map_drawing import draw_roads
+from scenarios.map_drawing import draw_degrees, draw_roads, extent
 from scenarios.places import Use
+from scenarios.route_files import require_route_files
 from scenarios.seeds import stream
 from scenarios.settings import Scenario
 from scenarios.spots import find_spot, road_name
@@ -25,8 +26,7 @@ _MARK = {"Software": "queuecast"}
 def check_scenario(scenario: Scenario, picture: Path) -> list[str]:
     """Build the city, find the jams, and draw the picture. Return the findings as sentences."""
     _refuse_foreign(picture)
-    for file in (file for file in scenario.background.route_files if not file.is_file()):
-        raise InputError(f"background.route_files: there is no file {file}. Check its path.")
+    require_route_files(scenario.background.route_files)
     city = build_city(scenario.map)
     roads = city.roads
     jams = [(edge, roads.lane_start_m[edge] + lane_m) for edge, lane_m in placed_sites(roads, scenario.jams)]
@@ -35,6 +35,7 @@ def check_scenario(scenario: Scenario, picture: Path) -> list[str]:
     width_km, height_km = np.ptp(roads.shape_xy_m, axis=0) / 1000
     return [
         f"{width_km:.1f} by {height_km:.1f} km, time zone {scenario.map.time_zone or city.time_zone}",
+        f"the roads lie in box = {[round(degrees, 4) for degrees in extent(roads)]}",
         f"{len(roads):,} edges, {roads.length_m.sum() / 1000:,.0f} km in all; {roads.ends_at_signal.sum():,} end at a "
         f"signal, and {can_hold_jam(roads).sum():,} can hold a jam",
         *city.notes,
@@ -57,6 +58,7 @@ def _draw(city: City, scenario: Scenario, jams: list[tuple[int, float]], picture
     figure = Figure(figsize=(9, 9), layout="constrained")
     axes = figure.subplots()
     draw_roads(axes, roads)
+    draw_degrees(axes, roads)
     for use, (label, colour, marker) in _PLACE_STYLES.items():
         edges = rng.choice(len(roads), _PLACES_DRAWN, p=city.place_chances[use])
         xy_m = roads.position(edges, roads.length_m[edges] * rng.uniform(0.3, 0.7, len(edges)))
@@ -77,7 +79,7 @@ def _draw(city: City, scenario: Scenario, jams: list[tuple[int, float]], picture
             x_m, y_m, s=140, c="#D55E00", marker="X", edgecolors="black", zorder=4, label=None if number else "jams"
         )
         axes.annotate(str(number), (x_m, y_m), xytext=(8, 8), textcoords="offset points", weight="bold", zorder=5)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, title="Map data © OpenStreetMap contributors")
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, title=scenario.map.credit)
     try:
         figure.savefig(picture, dpi=130, format="png", metadata=_MARK)
     except OSError as error:

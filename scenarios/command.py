@@ -3,9 +3,11 @@
 import io
 import logging
 import sys
+from pathlib import Path
 
 import typer
 
+from scenarios import PACKAGES
 from scenarios.errors import CrashError, InputError
 
 
@@ -17,10 +19,18 @@ def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a street's name may not fit the terminal's encoding
     logging.basicConfig(format="%(message)s")
-    for package in ("agents", "experiments", "predictors", "scenarios", "sim"):
+    for package in PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
+        _check_nothing_hides_us()
         app()
     except (InputError, CrashError) as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _check_nothing_hides_us() -> None:
+    """`python -m` looks in the working folder first, and our packages have common names."""
+    for package in PACKAGES:
+        if Path(f"{package}.py").is_file():
+            raise InputError(f"{package}.py in this folder hides queuecast's package of that name. Rename the file.")

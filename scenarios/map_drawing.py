@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scenarios.area import Box
 from scenarios.records import Bools
 from scenarios.roads import RoadClass, RoadGraph
 
@@ -32,6 +33,26 @@ def draw_roads(axes: "Axes", roads: RoadGraph, among: Bools | None = None, colou
     axes.set_aspect("equal")
     axes.margins(0.02)
     axes.set_axis_off()
+
+
+def extent(roads: RoadGraph) -> Box:
+    lonlat = roads.projection.to_lonlat(roads.shape_xy_m)
+    return Box(*lonlat.min(axis=0).tolist(), *lonlat.max(axis=0).tolist())
+
+
+def draw_degrees(axes: "Axes", roads: RoadGraph) -> None:
+    """Labelled lines of longitude and latitude, to read a box or a jam's place from."""
+    from matplotlib.ticker import MaxNLocator
+
+    west, south, east, north = extent(roads)
+    lons, lats = np.linspace(west, east), np.linspace(south, north)
+    for low, high, is_meridian in ((west, east, True), (south, north, False)):
+        for degrees in (tick for tick in MaxNLocator(6, steps=[1, 2, 5]).tick_values(low, high) if low < tick < high):
+            same = np.full_like(lons, degrees)
+            xy_m = roads.projection.to_xy(same, lats) if is_meridian else roads.projection.to_xy(lons, same)
+            axes.plot(*xy_m.T, color="#9ecae1", linewidth=0.5, zorder=0)
+            where = ("center", "top") if is_meridian else ("right", "center")
+            axes.text(xy_m[0, 0], xy_m[0, 1], f" {round(degrees, 4) + 0:.10g} ", ha=where[0], va=where[1], size=8)
 
 
 def draw_scale_bar(axes: "Axes") -> None:

@@ -8,6 +8,8 @@ from string import Template
 from scenarios.errors import InputError
 from scenarios.scenario_file import BUILT_IN, load_scenario, spell_value
 
+_BOX_HINT = "# For a part of the map, add box = [west, south, east, north]; `check` shows the degrees.\n"
+
 
 def write_scenario(path: Path, *, osm: Path | None, place: str | None, bbox: str | None, extends: str | None) -> None:
     """Write a commented file. It is checked first, and never replaces another."""
@@ -25,7 +27,8 @@ def write_scenario(path: Path, *, osm: Path | None, place: str | None, bbox: str
     load_scenario(extends if extends in BUILT_IN else None, settings={"map": source})
     text = Template((files("scenarios") / "new_file.toml").read_text("utf-8")).substitute(
         extends=f"extends = {spell_value(extends)}" if extends else '# extends = "ann_arbor"',
-        source="".join(f"{key} = {spell_value(value)}\n" for key, value in source.items()),
+        source="".join(f"{key} = {spell_value(value)}\n" for key, value in source.items())
+        + ("" if bbox or "network" in source else _BOX_HINT),
     )
     if extends and extends not in BUILT_IN:
         load_scenario(path.parent / extends)

@@ -148,6 +148,16 @@ def _resolve_paths(table: Table, folder: Path) -> Table:
     return table
 
 
+def fault_in(problem: Mapping[str, Any]) -> str:
+    """What pydantic found wrong with a value, in words that can follow `key = value`."""
+    message = str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "should")
+    return (
+        "should be a date such as 2025-04-07"
+        if problem["type"].startswith("date_")
+        else (message.replace("valid tuple", "list, in [brackets]"))
+    )
+
+
 def _explain(problem: Mapping[str, Any], layers: list[tuple[Path | None, Table]]) -> str:
     place, model = [], Scenario
     for part in problem["loc"]:
@@ -161,7 +171,7 @@ def _explain(problem: Mapping[str, Any], layers: list[tuple[Path | None, Table]]
         near = suggestion(place[-1], model.model_fields) or suggestion(key, _dotted_keys(Scenario))
         cause = f"there is no key {key}.{near} The keys there are {', '.join(model.model_fields)}."
     else:
-        message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        message = fault_in(problem)
         is_table = isinstance(problem["input"], dict)
         cause = f"{key or 'the scenario'}{':' if is_table else ' = ' + repr(problem['input'])[:80]} {message}."
     return f"{_origin(place, layers)}: {cause}"

@@ -5,12 +5,13 @@ import pytest
 from typer.testing import CliRunner
 
 from scenarios.__main__ import app
+from scenarios.cache import digest
 from scenarios.city import build_city
 from scenarios.errors import InputError
 from scenarios.jam_sites import placed_sites
 from scenarios.osm.demo_town import demo_town
 from scenarios.scenario_file import load_scenario, parse_assignments
-from scenarios.settings import JamSettings, MapSettings
+from scenarios.settings import JamSettings, MapSettings, Scenario
 from tests.small_maps import city_of, draw_map
 
 CLEAN = 'extends = "beijing"\n[map]\nosm = "maps/city.osm"\n[drivers]\ncount = 7\n'
@@ -70,6 +71,13 @@ def test_a_map_option_keeps_the_citys_box_and_alone_means_the_whole_map():
         ('extends = "bejing"', "Did you mean 'beijing'?"),
         ("", "names no map"),
         ("version = 2", "version"),
+        ('[[jams.placed]]\nstreet = "A"\nstart = 7', "start = 7 must be a local time of day"),
+        ('[[jams.placed]]\nstreet = "A"\nstart = "07:30+02:00"', "must be a local time of day"),
+        ('[[replay.jams]]\nstreet = "A"\nend = 20240325', "must be a date with a time"),
+        ('[days]\nstart = "01/02/2025"', "should be a date such as 2025-04-07"),
+        ("[drivers]\nnew_job_share = true", "is no switch"),
+        ("[drivers]\nchange_day = 61", "from 0 to 60"),
+        ('[jams]\nkinds = "slowdown"', "should be a list"),
     ],
 )
 def test_a_mistake_is_named_with_its_place_and_mend(tmp_path, text, message):
@@ -82,6 +90,20 @@ def test_set_takes_numbers_words_and_tables():
     scenario = load_scenario(settings=parse_assignments(words))
     assert (scenario.warning.lead_s, scenario.gnss.receiver.sigma_m) == (30, 20)
     assert scenario.jams.placed[0].start == time(7, 30)
+
+
+def test_words_take_any_case_and_hours_one_digit():
+    jam = {"street": "A", "direction": "North", "kind": "Slowdown", "start": "7:30"}
+    scenario = load_scenario(
+        settings={"jams.placed": [jam], "jams.kinds": ["SLOWDOWN"], "drivers.regularity": "Erratic"}
+    )
+    (placed,) = scenario.jams.placed
+    assert (placed.direction, placed.kind, placed.start) == ("north", "slowdown", time(7, 30))
+    assert (scenario.jams.kinds, scenario.drivers.regularity) == (("slowdown",), 0)
+
+
+def test_a_default_has_the_same_cache_key_as_that_value_spelt_out():
+    assert digest(Scenario()) == digest(Scenario.model_validate(Scenario().model_dump()))
 
 
 def site(roads, **jam):
@@ -141,6 +163,7 @@ def test_new_writes_a_file_that_check_accepts_with_all_its_comments_switched_on(
     checked = CliRunner().invoke(app, ["check", str(file)])
     assert "jam 0 is on 'Elm Avenue'" in checked.output
     assert "dropped 0 of" in checked.output
+    assert re.search(r"box = \[-30\.000\d*, -0\.000\d*, -29\.96\d*, 0\.03\d*\]", checked.output)
     assert file.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from experiments.output.results import Results
+from experiments.report.verdict import cautions
 
 
 def print_table(title: str, rows: pd.DataFrame, *notes: str) -> None:
@@ -47,6 +48,9 @@ def print_scores(results: Results) -> None:
         f"{settings['description'] or settings['name']}. Lead {settings['warning']['lead_s']:g} s, 95% intervals.",
         rows,
         f"{first['correct'] + first['too_late']:,.0f} meetings; {results.run['drivers']['tested']:,} drivers tested. "
-        f"Set apart: {first['unwarnable']:,.0f} unwarnable, {first['cleared']:,.0f} cleared.",
+        "Never warning scores 1.",
+        f"Set apart: {first['unwarnable']:,.0f} unwarnable (too sudden even for the true route), "
+        f"{first['cleared']:,.0f} cleared (gone when the car came).",
+        *cautions(results),
         *notes,
     )

@@ -9,7 +9,7 @@ from typing import Any
 from experiments.evaluation import Entrant, Evaluation, Timings
 from experiments.output import tables
 from experiments.output.results import FORMAT_VERSION, Results
-from scenarios import cache
+from scenarios import PACKAGES, cache
 from scenarios.settings import Scenario
 
 _LIBRARIES = ("queuecast", "eclipse-sumo", "mesa", "simpy", "numpy", "scipy", "numba", "pandas", "scikit-learn", "jax")
@@ -58,5 +58,5 @@ def library_versions() -> dict[str, str]:
         except PackageNotFoundError:  # run from a checkout
             return "not installed"
 
-    source = cache.code_digest("agents", "experiments", "predictors", "scenarios", "sim")
+    source = cache.code_digest(*PACKAGES)
     return {"python": platform.python_version(), "source": source} | {name: installed(name) for name in _LIBRARIES}

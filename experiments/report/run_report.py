@@ -13,13 +13,14 @@ from experiments.report.replay.section import replay_section
 from experiments.report.score_sections import differences_section, forecasts_section, scores_section, warnings_section
 from experiments.report.verdict import verdict
 from experiments.workers import Workers
+from scenarios.settings import MapSettings
 
 
 def write_report(
     results: Results, evaluation: Evaluation, folder: Path, workers: Workers, extra: Sequence[Section] = ()
 ) -> None:
     """Write report.html and figures/. A job's `extra` sections follow the scores and their differences."""
-    run, credit = results.run, map_credit(results.run["settings"]["map"])
+    run, credit = results.run, MapSettings(**results.run["settings"]["map"]).credit
     sections = [
         scores_section(results),
         differences_section(results),
@@ -32,14 +33,6 @@ def write_report(
     ]
     page = Page(f"Queue warnings: {run['settings']['name']}", _subtitle(results), verdict(results), sections, credit)
     write_page(page, folder, workers)
-
-
-def map_credit(settings: Mapping[str, Any]) -> str:
-    if settings["network"]:
-        return f"Roads from {Path(settings['network']).name}"
-    if any(settings[source] for source in ("osm", "place", "box")):
-        return "Map data © OpenStreetMap contributors, ODbL (openstreetmap.org/copyright)"
-    return "A generated town, not a real one"
 
 
 def repeat_section(run: Mapping[str, Any]) -> Section:

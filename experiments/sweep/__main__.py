@@ -15,7 +15,7 @@ app = command.command_line()
 
 @app.command(help=__doc__)
 def main(
-    sweep: Annotated[Path, typer.Argument(metavar="SWEEP.toml", help="See examples/sweeps.")],
+    sweep: Annotated[Path, typer.Argument(metavar="SWEEP.toml", help="A scenario, predictors and a [grid].")],
     workers: options.WorkersOption = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, such as tcp://HOST:8786.")

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from experiments.request import Request
 from experiments.sweep.parcels import Enclosed
-from experiments.workers import ONE_THREAD, kill_with_children
+from experiments.workers import HUGE_PAGES, ONE_THREAD, kill_with_children
 from scenarios import cache
 
 Kind = TypeVar("Kind")
@@ -73,6 +73,7 @@ def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop:
         "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])),
         "QUEUECAST_CACHE": str(cache.cache_root()),
     }
+    environment = HUGE_PAGES | os.environ | ONE_THREAD | found_here
     with TemporaryDirectory(prefix="queuecast-cell-") as name:
         folder = Path(name)
         (folder / RESULTS).mkdir()
@@ -80,9 +81,7 @@ def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop:
         command = [sys.executable, "-P", "-m", "experiments.sweep.cell_process", name]
         with (
             (folder / LOG).open("wb") as log,
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=os.environ | ONE_THREAD | found_here
-            ) as process,
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment) as process,
         ):
             while process.poll() is None:
                 if stop.wait(0.1):

@@ -9,12 +9,11 @@ from pathlib import Path
 from experiments.sweep.parcels import Parcel
 from experiments.sweep.sweep_file import Sweep, beside
 from predictors.registry import ENTRY_POINTS, Spec
-from scenarios import cache
+from scenarios import PACKAGES, cache
 from scenarios.errors import InputError
 
 MAX_PLUG_IN_BYTES = 10**9
 
-_OWN_PACKAGES = ("agents", "experiments", "predictors", "scenarios", "sim")
 _LOGS = (".log", ".out", ".err")
 
 
@@ -23,7 +22,7 @@ def installed_code(predictors: Sequence[str]) -> str:
     targets = {Spec.parse(name).target for name in predictors}
     provided = {entry.module.partition(".")[0] for entry in entry_points(group=ENTRY_POINTS) if entry.name in targets}
     digests = []
-    for found in filter(None, map(find_spec, (*_OWN_PACKAGES, *sorted(provided)))):
+    for found in filter(None, map(find_spec, (*PACKAGES, *sorted(provided)))):
         for root in map(Path, found.submodule_search_locations or [str(found.origin)]):
             digests += [(file.relative_to(root).as_posix(), cache.file_digest(file)) for file in _files_in(root)]
     return cache.digest(sorted(digests), version("eclipse-sumo"))

@@ -11,7 +11,6 @@ import pandas as pd
 from experiments.report import page
 from experiments.report.figures import Chart, looks
 from experiments.report.page import Block, Code, Fold, Note, Page, Section, Table
-from experiments.report.run_report import map_credit
 from experiments.sweep.charts import draw_curves
 from experiments.sweep.sweep_file import Sweep
 from experiments.sweep.tables import SweepResults
@@ -46,7 +45,7 @@ def write_report(sweep: Sweep, results: SweepResults, folder: Path) -> None:
         f"Cells: {len(sweep.cells):,}; seeds at each point: {seeds:,}",
         f"Thresholds and horizons are frozen from {sweep.tuning}" if sweep.tuning else "",
     ]
-    credit = "; ".join(dict.fromkeys(map_credit(cell.scenario.map.model_dump()) for cell in sweep.cells))
+    credit = "; ".join(dict.fromkeys(cell.scenario.map.credit for cell in sweep.cells))
     subtitle = " ".join(f"{fact}." for fact in facts if fact)
     page.write_page(
         Page(f"Sweep: {sweep.path.stem}", subtitle, _verdict(results), sections, credit), folder, InProcess()

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from experiments.request import Request
 from scenarios.errors import InputError, suggestion
-from scenarios.scenario_file import read_toml, spell_value
+from scenarios.scenario_file import fault_in, read_toml, spell_value
 from scenarios.settings import Scenario, Section
 
 MAX_CELLS = 2000
@@ -87,7 +87,7 @@ def read_sweep(path: Path) -> Sweep:
 
 def _settings(table: dict[str, Any]) -> SweepSettings:
     if not table:
-        raise InputError("the file is empty. See examples/sweeps for what it takes.")
+        raise InputError("the file is empty. Give it a scenario and a [grid], such as gnss.sigma_m = [2, 6, 20].")
     try:
         return SweepSettings.model_validate(table)
     except ValidationError as error:
@@ -98,8 +98,7 @@ def _settings(table: dict[str, Any]) -> SweepSettings:
                 f"there is no key {key}.{suggestion(key, keys)} The keys are {', '.join(keys)}; "
                 "a scenario's keys go under [set] or [grid]."
             ) from None
-        cause = problem["msg"].replace("Input should", "should").replace("valid tuple", "list, in [brackets]")
-        raise InputError(f"{key} = {spell_value(problem['input'])[:80]} {cause}.") from None
+        raise InputError(f"{key} = {spell_value(problem['input'])[:80]} {fault_in(problem)}.") from None
 
 
 def _lay_out(path: Path, settings: SweepSettings) -> Sweep:

@@ -24,7 +24,8 @@ def _fetch(area: Box | str) -> Elements:
     import osmnx
     import shapely
 
-    # OSMnx's graphs lose turn restrictions and reverse oneway=-1, so only its transport is used.
+    # OSMnx's graphs lose turn restrictions and reverse oneway=-1, so only its transport is used, which splits
+    # large areas and keeps to the server's rate limit. That has no public name, hence the pinned version.
     from osmnx._overpass import _make_overpass_polygon_coord_strs, _overpass_request
 
     elements = Elements()

@@ -1,11 +1,12 @@
 """Every key of a scenario, with its default and its limits."""
 
+import re
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from scenarios.area import MAX_AREA_KM2, Box, DrivingSide
 from scenarios.errors import suggestion
@@ -15,11 +16,28 @@ MAX_DRIVER_DAYS = 2_000_000
 Share = Annotated[float, Field(ge=0, le=1)]
 JamKind = Literal["lane_closure", "full_closure", "slowdown"]
 
+_TAKE_WORDS = ("backend", "direction", "driving_side", "kind", "kinds", "message", "placement", "profile", "regularity")
+
 
 class Section(BaseModel):
     """A table of the scenario file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Defaults are validated so that 0 becomes 0.0, as a given value does, and has the same cache key.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    @field_validator(*_TAKE_WORDS, mode="before", check_fields=False)
+    @classmethod
+    def _words_take_any_case(cls, value: object) -> object:
+        if isinstance(value, list):
+            return list(map(cls._words_take_any_case, value))
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("is no switch: give it a value other than true or false")
+        return value
 
 
 class MapSettings(Section):
@@ -31,6 +49,14 @@ class MapSettings(Section):
     box: Box | None = None
     driving_side: DrivingSide | None = None
     time_zone: str | None = None
+
+    @property
+    def credit(self) -> str:
+        if self.network:
+            return f"Roads from {self.network.name}"
+        if self.osm or self.place or self.box:
+            return "Map data © OpenStreetMap contributors, ODbL (openstreetmap.org/copyright)"
+        return "A generated town, not a real one"
 
     @field_validator("box")
     @classmethod
@@ -139,6 +165,14 @@ class PlacedJam(JamPlace):
     @property
     def end_s(self) -> int:
         return self.start_s + round(self.duration_s)
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _is_on_the_local_clock(cls, start: object) -> object:
+        # pydantic would read 7 as seconds after midnight.
+        if not re.fullmatch(r"\d\d?(:\d\d){1,2}", clock := str(start).strip()):
+            raise ValueError('must be a local time of day, such as "07:30" or "16:45"')
+        return clock if clock[2] == ":" else f"0{clock}"
 
     @model_validator(mode="after")
     def _severity_fits_kind(self) -> Self:
@@ -255,6 +289,14 @@ class ListedJam(JamPlace):
     end: datetime | None = None
     queue_m: float = Field(default=300, gt=0, le=50_000)
 
+    @field_validator("start", "end", mode="before")
+    @classmethod
+    def _is_no_bare_number(cls, instant: object) -> object:
+        # pydantic would read 20240325 as seconds since 1970.
+        if re.fullmatch(r"[\d.]+", str(instant)):
+            raise ValueError("must be a date with a time, such as 2024-03-25T08:30:00")
+        return instant
+
 
 class ReplaySettings(Section):
     """How real traces become history and tests."""
@@ -322,4 +364,10 @@ class Scenario(Section):
     def _size_is_within_limit(self) -> Self:
         if (driver_days := self.drivers.count * self.days.total) > MAX_DRIVER_DAYS:
             raise ValueError(f"drivers times days is {driver_days:,}, and the limit is {MAX_DRIVER_DAYS:,}")
+        return self
+
+    @model_validator(mode="after")
+    def _habits_change_in_time(self) -> Self:
+        if (self.drivers.change_day or 0) >= self.days.total:
+            raise ValueError(f"drivers.change_day must be one of the days, from 0 to {self.days.total - 1}")
         return self
