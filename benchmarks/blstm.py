@@ -6,7 +6,6 @@ Both train driver by driver on one core. Compilation counts; importing the libra
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from benchmarks.comparison import Comparison, print_comparisons
 from experiments.workers import ONE_THREAD
 from predictors.methods.blstm import NetworkSettings
 from predictors.neural.junction_network import Example, JunctionNetwork
@@ -30,19 +30,11 @@ _SETTINGS = NetworkSettings()
 Chances = Callable[[Edges, int], Floats]
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """One library on all drivers."""
+def measure(drivers: int = 100) -> list[Comparison]:
+    """PyTorch with padding masked as we do, then with its faster kernel, which reads the padding.
 
-    library: str
-    training_s: float
-    """Of CPU time."""
-    accuracy: float
-    """After 60% of each test trip."""
-
-
-def measure(drivers: int = 100) -> list[Measurement]:
-    """Ours, then PyTorch with padding masked as we do, then with its faster kernel, which reads the padding."""
+    Times are CPU seconds, and a trip's destination is asked for after 60% of it.
+    """
     torch.set_num_threads(1)
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports much of the library
     roads = build_city(MapSettings()).roads
@@ -62,8 +54,12 @@ def measure(drivers: int = 100) -> list[Measurement]:
             for chances, own in zip(models, trips, strict=True)
             for junctions, origin, destination in own[_TRAINING_TRIPS:]
         ]
-        rows.append(Measurement(library, spent_s, float(np.mean(right))))
-    return rows
+        rows.append((library, spent_s, np.mean(right)))
+    (_, ours_s, accuracy), *peers = rows
+    return [
+        Comparison("BLSTM training", peer, ours_s, peer_s, 2.0, f"right: {accuracy:.1%} against {theirs:.1%}")
+        for peer, peer_s, theirs in peers
+    ]
 
 
 def _trips(roads: RoadGraph, random: np.random.Generator) -> list[Example]:
@@ -134,7 +130,4 @@ def _torch(trips: Sequence[Example], seed: int, *, packed: bool) -> Chances:
 
 if __name__ == "__main__":
     os.environ.update(ONE_THREAD)
-    measured = measure()
-    for row in measured:
-        ratio = row.training_s / measured[0].training_s
-        print(f"{row.library:<16} {row.training_s:6.1f} s  {ratio:4.1f} times ours  {row.accuracy:.1%} right")
+    print_comparisons(measure())

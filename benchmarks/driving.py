@@ -3,12 +3,14 @@
 import os
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agents.plans import PlannedTrip
 from agents.population import Population
 from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
+from experiments.workers import Workers
 from scenarios.city import City
 from scenarios.settings import DaySettings, DriverSettings, Scenario
 from scenarios.sumo_programs import sumo_program
@@ -22,16 +24,18 @@ _DAYS = 5
 
 
 def measure() -> list[Comparison]:
-    """A working week of history, in CPU seconds of the process and its children."""
+    """A working week of history, in CPU seconds. Ours runs in a worker, as in a job, and the peers as they come."""
     city = benchmark_city("ann_arbor")
     trips = Population(city, DriverSettings(), DaySettings(history=_DAYS - 1, test=1), 0, range(_DRIVERS)).plan()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         copy_inputs(folder, city.network, ())
-        drive(city, Scenario(), RunPlan("warm-up", trips[:2]), folder)
         together = _config(city, trips, folder / "together")
         by_day = [_config(city, [t for t in trips if t.day == day], folder / f"day{day}") for day in range(_DAYS)]
-        ours_s = _cpu_s(lambda: drive(city, Scenario(), RunPlan("history", trips), folder))
+        with Workers(1) as worker:
+            _, ours_s = worker.map(partial(_ours_s, city, folder), [trips[:2], trips], "warming up, driving")
+        import libsumo  # noqa: F401  (its import is not timed for either)
+
         peers = {
             ("driving and recording", "socket TraCI with subscriptions", 2.0): lambda: _subscribed(together),
             ("driving and recording", "libsumo reading nothing", 1 / 1.3): lambda: _unread(together),
@@ -40,7 +44,12 @@ def measure() -> list[Comparison]:
         return [Comparison(stage, peer, ours_s, _cpu_s(run), target) for (stage, peer, target), run in peers.items()]
 
 
+def _ours_s(city: City, folder: Path, trips: Sequence[PlannedTrip]) -> float:
+    return _cpu_s(lambda: drive(city, Scenario(), RunPlan("history", trips), folder))
+
+
 def _cpu_s(work: Callable[[], object]) -> float:
+    """Of this process and its children."""
     before = sum(os.times()[:4])
     work()
     return sum(os.times()[:4]) - before

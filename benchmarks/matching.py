@@ -1,41 +1,35 @@
-"""Our map matcher beside fastmm, on the same fixes: `python -m benchmarks.matching [--profiles]`.
+"""Our map matcher beside fastmm and OSRM: `python -m benchmarks.matching [--profiles]`."""
 
-Maps come from `$QUEUECAST_TEST_DATA/maps`; without that variable, the demo town is used.
-"""
-
-import os
 import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby, product
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
+from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
+from benchmarks.matchers import Contender, Fastmm, Osrm, Ours, Setting
 from benchmarks.synthetic_drives import random_drives, wrong_m
-from predictors.matching import Matcher
-from scenarios.city import build_city
-from scenarios.records import Edges, Fixes, Track
+from scenarios.records import Fixes, Track
 from scenarios.roads import RoadGraph
 from scenarios.seeds import stream
-from scenarios.settings import GnssProfile, GnssSettings, MapSettings
+from scenarios.settings import GnssProfile, GnssSettings
 from sim.gnss import Receiver
 
+_CITIES = ("ann_arbor", "beijing")
+_SPACINGS_M = (30, 60, 120, 200)
 _URBAN = GnssSettings(profile="urban").receiver
 _REPEATS = 3
+_ENOUGH_S = 5.0
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """One matcher on one set of drives."""
-
-    city: str
-    matcher: str
-    fixes_per_s: float
-    """Of CPU time, for all fixes given, whether or not the matcher thins them."""
+class _Score:
+    million_s: float
+    """CPU time for a million fixes, counted before any thinning."""
     wrong_share: float
     """Length of the edges added or missed, over that of the true routes."""
 
@@ -45,107 +39,86 @@ class _Drives:
     roads: RoadGraph
     tracks: list[Track]
     fixes: list[Fixes]
+    observed: int
+    """The count of fixes before any thinning."""
 
-    def score(self, inputs: Sequence[Any], match: Callable, edges: Callable, repeats: int) -> tuple[float, float]:
-        """The speed of `match` alone, without converting its input or output, and the share that is wrong."""
-        match(inputs[0])
-        spent_s = []
-        for _ in range(repeats):
-            started_s = time.process_time()
-            results = [match(one) for one in inputs]
-            spent_s.append(time.process_time() - started_s)
-        routes = [track.route for track in self.tracks]
-        wrong = sum(wrong_m(self.roads, route, edges(result)) for route, result in zip(routes, results, strict=True))
-        return sum(map(len, self.fixes)) / min(spent_s), wrong / self.roads.length_m[np.concatenate(routes)].sum()
+    @classmethod
+    def observe(cls, roads: RoadGraph, tracks: list[Track], profile: GnssProfile) -> "_Drives":
+        receivers = (Receiver(profile, stream(0, "gnss", number)) for number in range(len(tracks)))
+        fixes = [receiver.observe(true.time_s, true.xy_m) for receiver, true in zip(receivers, tracks, strict=True)]
+        return cls(roads, tracks, fixes, sum(map(len, fixes)))
+
+    def thinned(self, spacing_m: float) -> "_Drives":
+        return replace(self, fixes=[_thinned(fixes, spacing_m) for fixes in self.fixes])
+
+    def score(self, matcher: Contender, setting: Setting, repeats: int = _REPEATS) -> _Score:
+        """The best time of a few, or of one if that is long."""
+        inputs, spent_s = [matcher.convert(fixes, setting) for fixes in self.fixes], list[float]()
+        matcher.match(inputs[0])
+        while len(spent_s) < repeats and sum(spent_s) < _ENOUGH_S:
+            spent_s.append(0.0)
+            wrong = 0.0
+            for track, converted in zip(self.tracks, inputs, strict=True):
+                started_s = time.process_time()
+                result = matcher.match(converted)
+                spent_s[-1] += time.process_time() - started_s
+                wrong += wrong_m(self.roads, track.route, matcher.edges(result))
+        driven_m = sum(self.roads.length_m[track.route].sum() for track in self.tracks)
+        return _Score(1e6 * min(spent_s) / self.observed, wrong / driven_m)
 
 
-def measure(drives: int = 1000) -> list[Measurement]:
-    """For each city under `urban` noise: ours, then fastmm at its most accurate with all fixes and with fewer."""
+def _thinned(fixes: Fixes, spacing_m: float) -> Fixes:
+    points, kept = (fixes.xy_m @ (1, 1j)).tolist(), [0]
+    for row, point in enumerate(points[1:], 1):
+        if abs(point - points[kept[-1]]) >= spacing_m or row == len(points) - 1:
+            kept.append(row)
+    return fixes[np.array(kept)]
+
+
+def measure(drives: int = 1000) -> list[Comparison]:
+    """Under `urban` noise. Each peer is at its most accurate on 20 other drives, with all fixes and with fewer."""
+    peers = [Fastmm, Osrm] if find_spec("osrm") else [Fastmm]
+    if Osrm not in peers:
+        print("OSRM is left out: osrm-bindings is not installed, and needs Python 3.12 or later.", file=sys.stderr)
     rows = []
-    for city, roads in _cities().items():
-        test = _observed(roads, random_drives(roads, drives, stream(0, "test")), _URBAN)
-        tuning = _observed(roads, random_drives(roads, 20, stream(0, "tuning")), _URBAN)
-        rows.append(Measurement(city, "queuecast", *_ours(test, _URBAN)))
-        network = _fastmm_network(roads)  # the peer points into it without keeping it alive
-        peer = _fastmm(network)
-        for spacings_m in ((0,), (30, 60, 120, 200)):
-            settings = product(spacings_m, (8, 16), (25, 50), (6, 20, 50, 100), (20, 60))
-            best = min(settings, key=lambda setting: _theirs(tuning, peer, setting, 1)[1])
-            name = "fastmm (fixes {} m apart, {} candidates, radius {} m, error {} m, reverse {} m)".format(*best)
-            rows.append(Measurement(city, name, *_theirs(test, peer, best, _REPEATS)))
+    for city in _CITIES:
+        roads = benchmark_city(city).roads
+        test = _Drives.observe(roads, random_drives(roads, drives, stream(0, "test")), _URBAN)
+        tuning = _Drives.observe(roads, random_drives(roads, 20, stream(0, "tuning")), _URBAN)
+        for kind in peers:
+            with TemporaryDirectory() as scratch:
+                rows += _beside(kind(roads, Path(scratch)), f"matching, {city}", test, tuning)
     return rows
 
 
-def measure_profiles(drives: int = 1000) -> list[Measurement]:
+def _beside(peer: Contender, stage: str, test: _Drives, tuning: _Drives) -> list[Comparison]:
+    ours, rows = Ours(test.roads, _URBAN.sigma_m), []
+    for spacings_m in ((0,), _SPACINGS_M):
+        thinned = {spacing_m: tuning.thinned(spacing_m) for spacing_m in spacings_m}
+        spacing_m, setting = min(
+            product(spacings_m, peer.settings), key=lambda way: thinned[way[0]].score(peer, way[1], 1).wrong_share
+        )
+        theirs = test.thinned(spacing_m).score(peer, setting)
+        name = f"{peer.name}, fixes {spacing_m} m apart" if spacing_m else peer.name
+        for own_m in dict.fromkeys((0, spacing_m)):
+            own = test.thinned(own_m).score(ours, {})
+            note = f"wrong: {own.wrong_share:.1%} against {theirs.wrong_share:.1%}"
+            given = "thinned alike" if own_m else "all fixes"
+            rows.append(Comparison(f"{stage}, {given}", name, own.million_s, theirs.million_s, 2.0, note))
+    return rows
+
+
+def print_profiles(drives: int = 1000) -> None:
     """Ours under each profile, and under `urban` with fewer fixes."""
     profiles = {name: GnssSettings(profile=name).receiver for name in ("perfect", "open_sky", "urban", "canyon")}
     profiles |= {f"urban, every {gap_s} s": GnssSettings(interval_s=gap_s).receiver for gap_s in (5, 30)}
-    rows = []
-    for city, roads in _cities().items():
+    for city in _CITIES:
+        roads = benchmark_city(city).roads
         tracks = random_drives(roads, drives, stream(0, "test"))
-        rows += [Measurement(city, name, *_ours(_observed(roads, tracks, p), p)) for name, p in profiles.items()]
-    return rows
-
-
-def _cities() -> dict[str, RoadGraph]:
-    if data := os.environ.get("QUEUECAST_TEST_DATA"):
-        files = {name: Path(data, "maps", f"{name}.osm.pbf") for name in ("ann_arbor", "beijing")}
-        return {name: build_city(MapSettings(osm=file)).roads for name, file in files.items()}
-    return {"demo": build_city(MapSettings()).roads}
-
-
-def _observed(roads: RoadGraph, tracks: list[Track], profile: GnssProfile) -> _Drives:
-    fixes = [Receiver(profile, stream(0, "gnss", n)).observe(true.time_s, true.xy_m) for n, true in enumerate(tracks)]
-    return _Drives(roads, tracks, fixes)
-
-
-def _ours(drives: _Drives, profile: GnssProfile) -> tuple[float, float]:
-    return drives.score(drives.fixes, Matcher(drives.roads, profile.sigma_m).match, lambda m: m.path[0], _REPEATS)
-
-
-def _fastmm_network(roads: RoadGraph) -> Any:
-    import fastmm
-
-    network = fastmm.Network()
-    for edge, ends in enumerate(zip(roads.from_junction.tolist(), roads.to_junction.tolist(), strict=True)):
-        network.add_edge(edge, *ends, list(map(tuple, roads.shape(edge).tolist())))
-    network.finalize()
-    return network
-
-
-def _fastmm(network: Any) -> Any:
-    import fastmm
-
-    with TemporaryDirectory() as tables:
-        return fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1000.0, cache_dir=Path(tables))
-
-
-def _theirs(drives: _Drives, peer: Any, setting: tuple[int, ...], repeats: int) -> tuple[float, float]:
-    from fastmm import Trajectory
-
-    spacing_m, candidates, radius_m, error_m, reverse_m = setting
-    inputs = [Trajectory.from_xy_tuples(_thinned(fixes, spacing_m)) for fixes in drives.fixes]
-    return drives.score(inputs, lambda one: peer.match(one, candidates, radius_m, error_m, reverse_m), _edges, repeats)
-
-
-def _thinned(fixes: Fixes, spacing_m: float) -> list[tuple[float, float]]:
-    points = list(map(tuple, fixes.xy_m.tolist()))
-    kept = points[:1]
-    for x, y in points[1:]:
-        if (x - kept[-1][0]) ** 2 + (y - kept[-1][1]) ** 2 >= spacing_m**2:
-            kept.append((x, y))
-    return kept if kept[-1] == points[-1] else [*kept, points[-1]]
-
-
-def _edges(result: Any) -> Edges:
-    passed = (edge.edge_id for part in result.subtrajectories for step in part.segments for edge in step.edges)
-    return np.array([edge for edge, _ in groupby(passed)], np.int32)
-
-
-def main() -> None:
-    for row in measure_profiles() if "--profiles" in sys.argv else measure():
-        print(f"{row.city:10} {row.fixes_per_s:>10,.0f} fixes/s {row.wrong_share:7.2%} wrong  {row.matcher}")
+        for name, profile in profiles.items():
+            score = _Drives.observe(roads, tracks, profile).score(Ours(roads, profile.sigma_m), {})
+            print(f"{city:10} {1e6 / score.million_s:>10,.0f} fixes/s {score.wrong_share:7.2%} wrong  {name}")
 
 
 if __name__ == "__main__":
-    main()
+    print_profiles() if "--profiles" in sys.argv else print_comparisons(measure())

@@ -1,27 +1,36 @@
 """Two workers beside one, each from an empty cache: `python -m benchmarks.scaling [SCENARIO]`."""
 
 import os
+import subprocess
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
+from time import perf_counter
 
 from benchmarks.comparison import Comparison, map_of, print_comparisons
-from experiments.queue_warning import run
+from experiments.output.results import read_results
 
 
-def measure(scenario: str = "ann_arbor") -> list[Comparison]:
+def measure(scenario: str = "demo") -> list[Comparison]:
     """In wall seconds, so the machine must be otherwise idle."""
-    osm = None if scenario == "demo" else map_of(scenario)
-    run(settings={"drivers.count": 20, "jams.per_day": 4})  # numba compiles once, and not for the first to be timed
-    timings_s = []
-    for workers in (2, 1):
-        with TemporaryDirectory() as empty, patch.dict(os.environ, QUEUECAST_CACHE=empty):
-            timings_s.append(run(scenario, osm=osm, workers=workers).run["timings_s"])
-    two, one = timings_s
+    _timed("--set", "drivers.count=20", "--set", "days.test=5")  # numba compiles, and not for the first to be timed
+    chosen = ["--scenario", scenario, *([] if scenario == "demo" else ["--osm", str(map_of(scenario))])]
+    two, one = (_timed(*chosen, "--workers", workers) for workers in "21")
     return [
-        Comparison("driving with two workers", "one worker", two["driving"], one["driving"], 1.8, scenario),
-        Comparison("the whole run with two", "one worker", sum(two.values()), sum(one.values()), 1.5, scenario),
+        Comparison("driving with two workers", "one worker", two[0], one[0], 1.8, scenario),
+        Comparison("the whole run with two", "one worker", two[1], one[1], 1.5, scenario),
     ]
+
+
+def _timed(*options: str) -> tuple[float, float]:
+    """The seconds of the driving, and of the whole command with its start and its report."""
+    with TemporaryDirectory() as scratch:
+        out, began = Path(scratch, "out"), perf_counter()
+        command = [sys.executable, "-m", "experiments.queue_warning", *options, "--out", str(out)]
+        environment = os.environ | {"QUEUECAST_CACHE": str(Path(scratch, "cache"))}
+        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+        whole_s = perf_counter() - began
+        return read_results(out).run["timings_s"]["driving"], whole_s
 
 
 if __name__ == "__main__":
