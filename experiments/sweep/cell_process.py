@@ -9,14 +9,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from experiments.evaluation import enter_predictors
 from experiments.output.results import Results
+from experiments.plug_in_files import noting_reads
 from experiments.request import Request
 from experiments.sweep.jobs import FAILURE, ORDER, RESULTS, Job, replace_all
 from experiments.sweep.parcels import Enclosed
 from experiments.sweep.plug_ins import installed_code
 from experiments.workers import InProcess, Workers, kill_with_children
 from scenarios.errors import CrashError, InputError
-from scenarios.settings import Scenario
+from scenarios.settings import Scenario, WarningSettings
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ def score(job: Job, parcel_folders: Mapping[str, Path], workers: Workers) -> Res
     os.chdir(opened(job.working_folder))
     scenario = Scenario.model_validate(replace_all(job.scenario, Enclosed, opened))
     request = _LoadedRequest(**vars(job.request), loaded=scenario)
+    with noting_reads():  # this process may make the forecasts too, and imports a plug-in only once
+        enter_predictors(request.predictors, WarningSettings())
     if job.traces:
         from experiments.replaying import replay
 

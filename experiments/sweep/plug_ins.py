@@ -6,6 +6,7 @@ from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 
+from experiments.plug_in_files import LOGS
 from experiments.sweep.parcels import Parcel
 from experiments.sweep.sweep_file import Sweep, beside
 from predictors.registry import ENTRY_POINTS, Spec
@@ -13,8 +14,6 @@ from scenarios import PACKAGES, cache
 from scenarios.errors import InputError
 
 MAX_PLUG_IN_BYTES = 10**9
-
-_LOGS = (".log", ".out", ".err")
 
 
 def installed_code(predictors: Sequence[str]) -> str:
@@ -63,7 +62,7 @@ def _near(source: Path) -> Iterator[Path]:
     folder = source.parent
     in_packages = (file for marker in folder.glob("*/__init__.py") for file in marker.parent.rglob("*.py"))
     for file in (*folder.iterdir(), *folder.glob("*/*.py"), *in_packages):
-        if _is_content(file, folder) and file.suffix not in _LOGS:
+        if _is_content(file, folder) and file.suffix not in LOGS:
             yield file
 
 
