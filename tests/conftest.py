@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from scenarios.city import build_city
 from scenarios.settings import MapSettings
+from tests.commuter import commutes_in, corners_of
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -35,6 +36,16 @@ def town(private_cache):
 @pytest.fixture(scope="session")
 def roads(town):
     return town.roads
+
+
+@pytest.fixture(scope="module")
+def corners(roads):
+    return corners_of(roads)
+
+
+@pytest.fixture(scope="module")
+def commutes(roads):
+    return commutes_in(roads)
 
 
 @pytest.fixture(scope="session")

@@ -12,10 +12,16 @@ from predictors.methods.coordinate_bilstm.settings import VARIANTS
 from predictors.methods.coordinate_bilstm.windows import Windows, features
 from predictors.methods.poi_hmm import PoiHmm
 from predictors.methods.route_hmm import FroehlichKrumm, RouteHmm
-from tests import test_thesis_methods as commuter
-from tests.test_thesis_methods import chance_of, chance_of_end, drive, fitted, forecasts, progress, spelt_out
-
-corners, commutes = commuter.corners, commuter.commutes
+from tests.commuter import (
+    assert_valid_from_an_empty_history_on,
+    chance_of,
+    chance_of_end,
+    drive,
+    fitted,
+    forecasts,
+    progress,
+    spelt_out,
+)
 
 SMALL_NETWORK = CoordinateBilstm(epochs=4, learning_rate=0.01, epoch_windows=320)
 METHODS = {
@@ -42,9 +48,7 @@ def test_the_commute_is_foreseen_alike_after_a_pickle_and_a_second_fit(predictor
 
 @every_method
 def test_forecasts_are_valid_with_no_history_and_with_broken_trips(predictor, roads, corners, commutes):
-    commuter.test_forecasts_are_valid_from_an_empty_history_on_and_with_broken_trips(
-        predictor, roads, corners, commutes
-    )
+    assert_valid_from_an_empty_history_on(predictor, roads, corners, commutes)
 
 
 @pytest.mark.parametrize("variant", VARIANTS[:-1])

@@ -1,13 +1,12 @@
 """What every method built on places and trails must do, on a commuter in the demo town."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from predictors.composition import DestinationPredictor
-from predictors.contract import Past, Progress
+from predictors.contract import Past
 from predictors.methods.aco import Aco
 from predictors.methods.blstm import Blstm
 from predictors.methods.ensemble import ForestBlstm
@@ -16,7 +15,16 @@ from predictors.methods.hmm import Hmm
 from predictors.methods.main_road import MainRoad
 from predictors.methods.markov import Markov
 from scenarios.roads import fastest_route
-from tests.commuter import commutes_in, corners_of, drive
+from tests.commuter import (
+    assert_valid_from_an_empty_history_on,
+    chance_of,
+    chance_of_end,
+    drive,
+    fitted,
+    forecasts,
+    progress,
+    spelt_out,
+)
 
 LEARNERS = [
     Markov(),
@@ -28,42 +36,6 @@ LEARNERS = [
     Blstm(),
     ForestBlstm(trees=20, forest_until=4, blstm_from=6),
 ]
-
-
-def progress(trip, step):
-    return Progress(trip.departure, trip.fixes[: step + 1], step, trip.edges[: step + 1], trip.entered_s[: step + 1], 0)
-
-
-def forecasts(predictor, model, trip):
-    state = predictor.start(model, progress(trip, 0))
-    return [predictor.forecast(model, state, progress(trip, step)) for step in range(len(trip.edges))]
-
-
-def fitted(predictor, roads, trips):
-    return predictor.fit(Past(roads, trips, predictor.fit_fleet(roads, trips)))
-
-
-def chance_of(edge, forecast):
-    return sum(weight for path, weight in zip(forecast.paths, forecast.weights, strict=True) if edge in path)
-
-
-def chance_of_end(trip, forecast):
-    near = np.linalg.norm(forecast.destinations.xy_m - trip.end_xy_m, axis=1) < 200
-    return forecast.destinations.chances[near].sum()
-
-
-def spelt_out(answers):
-    return [([path.tolist() for path in answer.paths], list(answer.weights)) for answer in answers]
-
-
-@pytest.fixture(scope="module")
-def corners(roads):
-    return corners_of(roads)
-
-
-@pytest.fixture(scope="module")
-def commutes(roads):
-    return commutes_in(roads)
 
 
 @pytest.mark.parametrize("predictor", LEARNERS, ids=repr)
@@ -79,20 +51,7 @@ def test_the_commute_is_foreseen(predictor, roads, corners, commutes):
 
 @pytest.mark.parametrize("predictor", [*LEARNERS, MainRoad()], ids=repr)
 def test_forecasts_are_valid_from_an_empty_history_on_and_with_broken_trips(predictor, roads, corners, commutes):
-    unmatched = replace(commutes[0], edges=np.empty(0, np.int32), entered_s=np.empty(0))
-    broken = replace(commutes[1], edges=commutes[1].edges[::3], entered_s=commutes[1].entered_s[::3])
-    one_fix = drive(roads, corners[2:3], 0, 20)
-    trips, strange = [unmatched, broken, one_fix, *commutes[2:5]], drive(roads, corners[:1:-1], 4, 8)
-    model = fitted(predictor, roads, [])
-    for count in range(len(trips) + 1):
-        if count:
-            model = predictor.learn(model, Past(roads, trips[:count]))
-        for trip in (broken, strange):
-            for edge, answer in zip(trip.edges, forecasts(predictor, model, trip), strict=True):
-                assert all(path[0] == edge and roads.is_connected(path) for path in answer.paths)
-                assert sum(answer.weights) <= 1
-                assert all(weight > 0 for weight in answer.weights)
-                assert answer.destinations is None or 0 <= answer.destinations.chances.sum() <= 1
+    assert_valid_from_an_empty_history_on(predictor, roads, corners, commutes)
 
 
 @pytest.mark.parametrize("predictor", LEARNERS, ids=repr)
