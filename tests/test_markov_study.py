@@ -69,3 +69,9 @@ def test_a_bad_table_of_ends_is_explained(tmp_path, row, message):
 def test_a_wrong_command_is_explained(study, message):
     with pytest.raises(InputError, match=message):
         reproduce(study)
+
+
+def test_a_users_file_of_the_studys_name_is_not_replaced(tmp_path):
+    (tmp_path / "thesis.md").write_text("mine")
+    with pytest.raises(InputError, match=r"thesis\.md was not written by queuecast"):
+        reproduce("thesis", "--out", tmp_path)

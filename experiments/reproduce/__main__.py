@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from experiments.reproduce.study import Inputs, Table
+from experiments.request import WorkersOption
 from scenarios.command import command_line, run
 from scenarios.errors import InputError, suggestion
 
@@ -19,6 +20,7 @@ STUDIES = (
     "route_hmm",
     "bilstm",
 )
+_COLUMNS = ("table", "figure", "column", "published", "measured")
 
 app = command_line()
 
@@ -30,16 +32,13 @@ def reproduce(
     osm: Annotated[Path | None, typer.Option(help="The map, for a study that needs one.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for STUDY.md and STUDY.csv.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="For splits and weights that the paper leaves open.")] = 0,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes; by default one for each core.")] = None,
+    workers: WorkersOption = None,
 ) -> None:
     """Run a paper's own protocol, and print the measured figures beside the published ones."""
     if study not in STUDIES:
         raise InputError(f"There is no study '{study}'.{suggestion(study, STUDIES)} Choose from {', '.join(STUDIES)}.")
     if out:
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {out}: {error.strerror}. Give another --out.") from error
+        _prepare(out, study)
 
     from experiments.workers import Workers
 
@@ -51,7 +50,19 @@ def reproduce(
         (out / f"{study}.md").write_text(text, encoding="utf-8")
         with (out / f"{study}.csv").open("w", encoding="utf-8", newline="") as file:
             records = [record for table in tables for record in table.records()]
-            csv.writer(file).writerows([("table", "figure", "column", "published", "measured"), *records])
+            csv.writer(file).writerows([_COLUMNS, *records])
+
+
+def _prepare(out: Path, study: str) -> None:
+    """Studies may share a folder with anything, but replace only their own files."""
+    page, table = out / f"{study}.md", out / f"{study}.csv"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        are_ours = table.exists() and table.read_bytes().startswith(",".join(_COLUMNS).encode())
+    except OSError as error:
+        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another --out.") from error
+    for file in (file for file in (page, table) if file.exists() and not are_ours):
+        raise InputError(f"{file} was not written by queuecast. Move it, or give another --out.")
 
 
 if __name__ == "__main__":
