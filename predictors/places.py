@@ -35,7 +35,9 @@ class Places:
     def locate(self, xy_m: Floats) -> Ints:
         """The place of each point, or `NOWHERE`."""
         points = np.array(xy_m, float).reshape(-1, 2)
-        found: Ints = _nearest_place(points, self.member_xy_m, self.member_place, self.radius_m)
+        order = np.argsort(self.member_xy_m[:, 0], kind="stable")
+        beside = self.member_xy_m[order, 0].searchsorted(points[:, 0])
+        found: Ints = _nearest_place(points, beside, self.member_xy_m[order], self.member_place[order], self.radius_m)
         return found
 
 
@@ -53,7 +55,10 @@ def trip_ends(trips: Sequence[Trip]) -> Floats:
 
 def cluster_places(xy_m: Floats, radius_m: float, min_points: int) -> Places:
     """DBSCAN (Ester and others, 1996). A border point goes to the nearest core point, whatever their order."""
-    return Places.from_labels(xy_m, _core_labels(np.array(xy_m, float), float(radius_m), min_points), radius_m)
+    order = np.argsort(xy_m[:, 0], kind="stable")
+    return Places.from_labels(
+        xy_m, _core_labels(xy_m[order].astype(float), order, float(radius_m), min_points), radius_m
+    )
 
 
 def grid_places(xy_m: Floats, cell_m: float) -> Places:
@@ -67,42 +72,52 @@ def cell_centres(xy_m: Floats, cell_m: float) -> Floats:
 
 
 @njit(cache=True)
-def _core_labels(xy_m: Floats, radius_m: float, min_points: int) -> Ints:
+def _core_labels(sorted_xy_m: Floats, order: Ints, radius_m: float, min_points: int) -> Ints:
     # Ours, as it runs after every trip and scikit-learn's takes longer to check its input than this to finish.
-    x_m, y_m = xy_m[:, 0].copy(), xy_m[:, 1].copy()
-    waiting = np.empty(len(x_m), np.bool_)
-    for point in range(len(x_m)):
-        near = 0
-        for other in range(len(x_m)):
+    x_m, y_m, rank = sorted_xy_m[:, 0], sorted_xy_m[:, 1], np.empty(len(order), np.int64)
+    # For a core point with no place yet, itself; for the others, a later point, so that scans skip them.
+    waiting, west = np.arange(len(order) + 1), np.zeros(len(order), np.int64)
+    for point in range(len(order)):
+        rank[order[point]], west[point] = point, west[max(point - 1, 0)]
+        while (x_m[point] - x_m[west[point]]) ** 2 > radius_m**2:
+            west[point] += 1
+        near, other = 0, west[point]
+        while near < min_points and other < len(order) and (x_m[other] - x_m[point]) ** 2 <= radius_m**2:
             near += (x_m[other] - x_m[point]) ** 2 + (y_m[other] - y_m[point]) ** 2 <= radius_m**2
-        waiting[point] = near >= min_points
-    labels = np.full(len(x_m), NOWHERE)
-    place = 0
-    for first in range(len(x_m)):
-        if waiting[first]:
-            waiting[first] = False
-            reached = [first]
+            other += 1
+        waiting[point] += near < min_points
+    labels, place = np.full(len(order), NOWHERE), 0
+    for first in rank:
+        if waiting[first] == first:
+            waiting[first] += 1
+            reached = [int(first)]
             while reached:
                 point = reached.pop()
-                labels[point] = place
-                for other in range(first, len(x_m)):
-                    if (
-                        waiting[other]
-                        and (x_m[other] - x_m[point]) ** 2 + (y_m[other] - y_m[point]) ** 2 <= radius_m**2
-                    ):
-                        waiting[other] = False
+                labels[order[point]], other = place, west[point]
+                while other < len(order) and (x_m[other] - x_m[point]) ** 2 <= radius_m**2:
+                    if waiting[other] > other:
+                        waiting[other] = waiting[waiting[other]]
+                        other = waiting[other]
+                        continue
+                    if (x_m[other] - x_m[point]) ** 2 + (y_m[other] - y_m[point]) ** 2 <= radius_m**2:
+                        waiting[other] += 1
                         reached.append(other)
+                    other += 1
             place += 1
     return labels
 
 
 @njit(cache=True)
-def _nearest_place(xy_m: Floats, member_xy_m: Floats, member_place: Ints, radius_m: float) -> Ints:
+def _nearest_place(xy_m: Floats, beside: Ints, member_xy_m: Floats, member_place: Ints, radius_m: float) -> Ints:
+    """Look east and then west from each point's row among the members, for as long as one could be nearer."""
     places = np.full(len(xy_m), NOWHERE)
     for point in range(len(xy_m)):
         least = radius_m**2
-        for member in range(len(member_place)):
-            squared = (member_xy_m[member, 0] - xy_m[point, 0]) ** 2 + (member_xy_m[member, 1] - xy_m[point, 1]) ** 2
-            if squared <= least:
-                least, places[point] = squared, member_place[member]
+        for step in (1, -1):
+            member = beside[point] + min(step, 0)
+            while 0 <= member < len(member_place) and (member_xy_m[member, 0] - xy_m[point, 0]) ** 2 <= least:
+                east_m, north_m = member_xy_m[member, 0] - xy_m[point, 0], member_xy_m[member, 1] - xy_m[point, 1]
+                if east_m**2 + north_m**2 <= least:
+                    least, places[point] = east_m**2 + north_m**2, member_place[member]
+                member += step
     return places

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
-from predictors.places import NOWHERE, cluster_places, grid_places
+from predictors.places import NOWHERE, Places, cluster_places, grid_places
 
 
 @given(st.integers(0, 1000), st.integers(1, 80), st.integers(1, 6))
@@ -24,3 +24,11 @@ def test_without_points_everything_is_nowhere():
 def test_a_cell_holds_its_corners_and_nothing_beyond():
     places = grid_places(np.array([[10.0, 10], [-10, 10]]), 100)
     assert places.locate(np.array([[99.0, 99], [101, 50], [-99, 0]])).tolist() == [1, NOWHERE, 0]
+
+
+@given(st.integers(0, 1000), st.integers(1, 80))
+def test_a_point_belongs_to_its_nearest_member(seed, count):
+    members, points = np.random.default_rng(seed).uniform(0, 1500, (2, count, 2))
+    distance_m = np.hypot(*(points[:, None] - members).T).T
+    expected = np.where(distance_m.min(axis=1) <= 200, distance_m.argmin(axis=1), NOWHERE)
+    assert Places.from_labels(members, np.arange(count), 200).locate(points).tolist() == expected.tolist()

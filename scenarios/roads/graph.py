@@ -131,9 +131,8 @@ class RoadGraph:
 
     def turns_along(self, route: Edges) -> Ints:
         """The turn from each edge of a route to the next, or -1 where there is none."""
-        wanted = route[:-1].astype(np.int64) * len(self) + route[1:]
-        found = np.searchsorted(self._turn_keys[:-1], wanted)
-        return np.where(self._turn_keys[found] == wanted, found, -1)
+        turns: Ints = _turns_along(self.turn_start, self.turn_edge, np.array(route, np.int64))
+        return turns
 
     def is_connected(self, route: Edges) -> bool:
         return bool((self.turns_along(route) >= 0).all())
@@ -232,11 +231,6 @@ class RoadGraph:
         return {name: edge for edge, name in enumerate(self.sumo_id.tolist())}
 
     @_derived
-    def _turn_keys(self) -> Ints:
-        # Sorted, since each edge lists its turns by the edge entered. The last key matches nothing.
-        return np.append(self.turn_from.astype(np.int64) * len(self) + self.turn_edge, -1)
-
-    @_derived
     def _laid_out_m(self) -> Floats:
         # All shapes end to end, a metre apart, so that one interpolation serves any edges.
         first_m = np.cumsum(self.length_m + 1) - (self.length_m + 1)
@@ -245,6 +239,17 @@ class RoadGraph:
     @_derived
     def _shape_axes(self) -> Floats:
         return np.ascontiguousarray(self.shape_xy_m.T)
+
+
+@njit(cache=True)
+def _turns_along(turn_start: Ints, turn_edge: Edges, route: Ints) -> Ints:
+    turns = np.full(max(len(route) - 1, 0), -1)
+    for step in range(len(turns)):
+        if 0 <= route[step] < len(turn_start) - 1:
+            for turn in range(turn_start[route[step]], turn_start[route[step] + 1]):
+                if turn_edge[turn] == route[step + 1]:
+                    turns[step] = turn
+    return turns
 
 
 @njit(cache=True)
