@@ -1,6 +1,7 @@
 """Saving figures as PNG and SVG in one style, and the colours and marks that they share."""
 
 import hashlib
+import inspect
 import io
 import pickle
 import shutil
@@ -117,7 +118,8 @@ def _key(chart: Chart) -> str:
     pickler = pickle.Pickler(data := io.BytesIO())
     pickler.fast = True  # so that equal data give equal bytes, whichever objects they share
     pickler.dump((chart.draw, chart.height_in))
-    code = cache.code_digest(__name__, chart.draw.func.__module__)
+    source = Path(inspect.getfile(chart.draw.func))  # which may be a user's
+    code = cache.code_digest(__name__, chart.draw.func.__module__), source.is_file() and cache.file_digest(source)
     return cache.digest(hashlib.sha256(data.getvalue()).hexdigest(), code, version("matplotlib"))
 
 
