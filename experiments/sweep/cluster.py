@@ -32,7 +32,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs dask.distributed. Install it with: pip install -e '.[cluster]'") from None
+        raise InputError("--scheduler needs dask.distributed. Install it with: pip install distributed") from None
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
