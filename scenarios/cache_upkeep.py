@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scenarios.cache import cache_root
 
-_ENTRY = re.compile(r"[0-9a-f]{24}(\.lock|(-[0-9a-f]{32})?\.draft)?")
+_ENTRY = re.compile(r"[0-9a-f]{24}(-\w+)?(\.lock|\.draft)?")
 
 
 def bytes_by_stage() -> Counter[str]:

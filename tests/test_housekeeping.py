@@ -15,6 +15,7 @@ def test_clearing_the_cache_spares_downloads_and_what_is_not_ours(tmp_path, monk
     for stage in ("runs", "downloads"):
         cache.cached_folder(cache.entry(stage, key), lambda draft: (draft / "file").write_bytes(bytes(300_000)))
     (tmp_path / "runs" / f"{key}.draft").mkdir()
+    (tmp_path / "runs" / f"{key}-d000").mkdir()
     (tmp_path / "runs" / "notes.txt").write_text("mine")
     assert "0.6 MB  in" in CliRunner().invoke(app, ["cache"]).output
 
