@@ -47,7 +47,7 @@ def print_scores(results: Results) -> None:
     print_table(
         f"{settings['description'] or settings['name']}. Lead {settings['warning']['lead_s']:g} s, 95% intervals.",
         rows,
-        f"{first['correct'] + first['too_late']:,.0f} meetings; {results.run['drivers']['tested']:,} drivers tested. "
+        f"Meetings: {first['correct'] + first['too_late']:,.0f}; drivers tested: {results.run['drivers']['tested']:,}. "
         "Never warning scores 1.",
         f"Set apart: {first['unwarnable']:,.0f} unwarnable (too sudden even for the true route), "
         f"{first['cleared']:,.0f} cleared (gone when the car came).",
