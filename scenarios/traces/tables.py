@@ -16,7 +16,7 @@ from scenarios.records import Floats, Ints
 from scenarios.traces.cells import instants_s, is_text, numbers, trimmed
 from scenarios.traces.records import Tally, Trace
 
-_VED_DAY_ZERO_S = 1_509_408_000  # DayNum 1.0 is 2017-11-01 00:00 UTC
+VED_DAY_ZERO_S = 1_509_408_000  # DayNum 1.0 is 2017-11-01 00:00 UTC
 _HEAD_BYTES = 1 << 16
 _BLOCK_BYTES = 8 << 20
 _SEPARATORS = ",;\t|"
@@ -166,7 +166,7 @@ def _time_s(block: pa.RecordBatch, columns: _Columns, path: str, time_zone: str,
         if is_text(cells) and not pc.all(pc.ascii_is_decimal(cells)).as_py():
             # Milliseconds are whole, so a mark before three digits only groups thousands.
             cells = pc.replace_substring_regex(cells, r"[.,'\p{Zs}](\d{3})\b", r"\1")
-        return _VED_DAY_ZERO_S + np.round(days * 86400, 3) + numbers(cells, where) / 1000
+        return VED_DAY_ZERO_S + np.round(days * 86400, 3) + numbers(cells, where) / 1000
     if columns.date and any(re.match(r"\s*\d\d?:\d\d", str(cell)) for cell in cells.drop_null()[:1]):
         parts = (trimmed(block[name].cast(pa.string())) for name in (columns.date, columns.time))
         cells = pc.binary_join_element_wise(*parts, " ")

@@ -11,13 +11,13 @@ from predictors.places import cell_centres
 from scenarios.errors import InputError
 from scenarios.records import Floats
 from scenarios.traces import CLEANINGS, read_traces
+from scenarios.traces.tables import VED_DAY_ZERO_S
 
 RECURRENCES = 6
 _THRESHOLDS = (10, 15, 20, 25, 30, 35, 40, 50)
 _HMM_STATES = 5
 _BRIEF_S = 180.0
 _ENDS = ["origin_lon", "origin_lat", "dest_lon", "dest_lat"]
-_VED_DAY_ZERO_S = pd.Timestamp("2017-10-31", tz="UTC").timestamp()
 
 
 def read_trip_ends(path: Path) -> pd.DataFrame:
@@ -84,5 +84,5 @@ def _from_table(path: Path) -> tuple[NDArray[np.str_], Floats, Floats, Floats]:
     if table.empty or not valid.all():
         where = "has no rows" if table.empty else f"lacks a valid value in row {valid.argmin() + 1}"
         raise InputError(f"{path} {where}. Each trip needs {', '.join(wanted)}, with positions in degrees.")
-    start_s = _VED_DAY_ZERO_S + table.DayNum.to_numpy() * 86_400
+    start_s = VED_DAY_ZERO_S + table.DayNum.to_numpy() * 86_400
     return table.VehId.to_numpy(str), start_s, table.last_ms.to_numpy() / 1000, table[_ENDS].to_numpy()
