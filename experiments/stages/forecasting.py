@@ -1,16 +1,16 @@
 """The cached stage in which a predictor watches every test trip."""
 
-import inspect
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any, cast, overload
+from typing import Any, cast
 
 import numpy as np
 
+from experiments.plug_in_files import current_key, files_around, noting_reads, reads_in, write_reads
+from experiments.stages.fleet_trips import FleetTrips
 from experiments.study import Driver, Study
 from experiments.workers import WorkerLostError, Workers
 from predictors.contract import Past
@@ -20,8 +20,6 @@ from predictors.running import DriverPredictor, own_traceback
 from scenarios import cache
 from scenarios.records import Floats, Trip
 from scenarios.seeds import stream_seed
-
-_OWN_PACKAGES = tuple(str(Path(__file__).parents[2] / name) for name in ("experiments", "predictors"))
 
 
 class PredictorError(Exception):
@@ -54,12 +52,14 @@ class Forecasts:
 
 
 def forecast(study: Study, spec: Spec, workers: Workers) -> Forecasts:
-    forecasts = Forecasts(cache.digest(study.key, study.seed, spec.target, spec.settings, _code_of(spec)))
+    key = cache.digest(study.key, study.seed, spec.target, spec.settings, _code_of(spec))
+    forecasts = Forecasts(current_key(key, lambda key: reads_in(map(Forecasts(key).folder, study.tested))))
+    work = _forecast_driver if spec.target in BUILT_IN else _forecast_noting_reads
     # Drivers who share a fleet model come together, so that a worker fits each one once.
     drivers = sorted((study.drivers[name] for name in study.tested), key=lambda driver: driver.fleet_until_s)
     tasks = {forecasts.folder(driver.name): driver for driver in drivers}
     try:
-        workers.fill(partial(_forecast_driver, study, spec), tasks, spec.label[:24])
+        workers.fill(partial(work, study, spec), tasks, spec.label[:24])
     except WorkerLostError as error:
         raise PredictorError(str(error)) from None
     return forecasts
@@ -69,45 +69,7 @@ def _code_of(spec: Spec) -> object:
     """What a predictor's answers can depend on besides its settings and the trips."""
     if spec.target in BUILT_IN:
         return cache.code_digest(__name__, f"predictors.methods.{BUILT_IN[spec.target].partition(':')[0]}")
-    own = cache.code_digest(__name__, "predictors")
-    # A plug-in may import or read any file beside it or named in a setting, such as its weights.
-    kind = spec.load()
-    source = Path(inspect.getfile(kind))
-    package = sys.modules[kind.__module__.partition(".")[0]]
-    beside = [
-        *source.parent.glob("*"),
-        *(file for root in getattr(package, "__path__", ()) for file in Path(root).rglob("*.py")),
-    ]
-    imported = [Path(file) for module in list(sys.modules.values()) if (file := vars(module).get("__file__"))]
-    named = [Path(value) for _, value in spec.settings if isinstance(value, str) and len(value) < 255]
-    below = [file for file in imported if file.is_relative_to(source.parent) and not file.is_relative_to(sys.prefix)]
-    files = {*beside, *named, *(file for file in below if not str(file).startswith(_OWN_PACKAGES))}
-    return own, [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files) if file.is_file()]
-
-
-class _FleetTrips(Sequence[Trip]):
-    """Loaded only if the predictor looks at them."""
-
-    def __init__(self, study: Study, until_s: float) -> None:
-        self._study = study
-        self._until_s = until_s
-
-    @cached_property
-    def _trips(self) -> list[Trip]:
-        return sorted(self._study.history(self._until_s), key=lambda trip: trip.end_s)
-
-    def __len__(self) -> int:
-        return len(self._trips)
-
-    def __iter__(self) -> Iterator[Trip]:
-        return iter(self._trips)
-
-    @overload
-    def __getitem__(self, which: int) -> Trip: ...
-    @overload
-    def __getitem__(self, which: slice) -> Sequence[Trip]: ...
-    def __getitem__(self, which: int | slice) -> Trip | Sequence[Trip]:
-        return self._trips[which]
+    return cache.code_digest(__name__, "predictors"), files_around(spec)
 
 
 _fleet_model: dict[object, tuple[Any, float]] = {}
@@ -119,11 +81,17 @@ def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) 
     if key not in _fleet_model:
         _fleet_model.clear()
         predictor, began = spec.make(), perf_counter()
-        fleet = predictor.fit_fleet(study.city.roads, _FleetTrips(study, driver.fleet_until_s))
+        fleet = predictor.fit_fleet(study.city.roads, FleetTrips(study, driver.fleet_until_s))
         _fleet_model[key] = fleet, perf_counter() - began
     fleet, fleet_fit_s = _fleet_model[key]
     past = Past(study.city.roads, trips, fleet, stream_seed(study.seed, driver.name, "predictor"))
     return DriverPredictor(spec.make(), past), fleet_fit_s
+
+
+def _forecast_noting_reads(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
+    with noting_reads():
+        _forecast_driver(study, spec, driver, folder)
+    write_reads(folder)
 
 
 def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
