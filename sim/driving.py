@@ -67,11 +67,11 @@ def drive(
 
 @contextmanager
 def _blaming(route_files: Sequence[Path]) -> Iterator[None]:
-    """SUMO reads route files as it goes, so a mistake in one can stop it at any time."""
+    """SUMO reads route files as it starts, and checks some of them only as their cars depart."""
     try:
         yield
     except (CrashError, InputError) as error:
-        if not route_files or not re.search(r"\b(route|edge|vehicle|flow|trip)\b|\.rou\.xml", str(error)):
+        if not route_files or not re.search(r"did not start|\b(route|edge|vehicle|flow|trip)\b|\.rou\.xml", str(error)):
             raise
         raise InputError(
             f"background.route_files: SUMO refuses {', '.join(map(str, route_files))}. Check that they are whole "

@@ -34,6 +34,7 @@ def write_config(path: Path, routes: Sequence[str], seed: int, *, begin_s: int =
         "net-file": _NETWORK,
         "additional-files": _CAR_TYPES,
         "route-files": ",".join(routes),
+        "route-steps": 0,  # read bit by bit, a file that is not sorted by departure would silently lose cars
         "begin": begin_s,
         "seed": seed % 2**31,
         "time-to-teleport": teleport_s,

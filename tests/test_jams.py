@@ -104,7 +104,7 @@ def test_a_car_stuck_for_no_jam_is_teleported_and_the_run_ends(tmp_path):
 
 
 @pytest.mark.parametrize("depart_s", [0, 5000])
-def test_a_route_file_for_another_network_is_the_users_mistake(tmp_path, depart_s):
+def test_a_route_file_for_another_network_is_the_users_mistake(tmp_path, capfd, depart_s):
     city = highway(tmp_path)
     route = edges_named(city.roads, "Far", "Near")
     (file := tmp_path / "other.rou.xml").write_text(
@@ -113,8 +113,28 @@ def test_a_route_file_for_another_network_is_the_users_mistake(tmp_path, depart_
     )
     plan = RunPlan("run", [PlannedTrip("d", "d-0-0", 0, 6000, route, 20.0, 100.0, 1.0)])
 
-    with pytest.raises(InputError, match=r"other\.rou\.xml.*elsewhere"):
+    with pytest.raises(InputError, match=r"SUMO refuses .*other\.rou\.xml.*is above"):
         drive(city, Scenario(background={"route_files": [file]}), plan, tmp_path)
+    assert "elsewhere" in capfd.readouterr().err
+
+
+def test_a_truncated_route_file_is_the_users_mistake(tmp_path):
+    (file := tmp_path / "cut.rou.xml").write_text('<routes><vehicle id="a" dep')
+
+    with pytest.raises(InputError, match=r"SUMO refuses .*cut\.rou\.xml"):
+        drive(highway(tmp_path), Scenario(background={"route_files": [file]}), RunPlan("run", []), tmp_path)
+
+
+def test_a_route_file_need_not_be_sorted(tmp_path):
+    city = highway(tmp_path)
+    route = edges_named(city.roads, "Far", "Near")
+    car = f'<vehicle id="at{{0}}" depart="{{0}}"><route edges="{city.roads.sumo_id[route[0]]}"/></vehicle>'
+    (file := tmp_path / "mixed.rou.xml").write_text(f"<routes>{''.join(map(car.format, (500, 10, 20)))}</routes>")
+    plan = RunPlan("run", [PlannedTrip("d", "d-0-0", 0, 600, route, 20.0, 100.0, 1.0)])
+
+    result = drive(city, Scenario(background={"route_files": [file]}), plan, tmp_path)
+
+    assert set(result.journeys) == {"at10", "at20", "at500", "d-0-0"}
 
 
 def test_too_little_traffic_makes_no_queue(tmp_path):
