@@ -44,7 +44,7 @@ class Workers:
     """A pool for use in a `with` block. Processes start when first needed, and never outlive the block."""
 
     def __init__(self, count: int | None = None) -> None:
-        self.count = count or min(os.cpu_count() or 1, 8)
+        self.count = count or min(_usable_cores(), 8)
         self._pool: ProcessPoolExecutor | None = None
         self._side_jobs: list[Callable[[], object]] = []
 
@@ -120,6 +120,11 @@ class InProcess(Workers):
             if not folder.with_suffix(".draft").exists():
                 _fill(work, (folder, task))
         super().fill(work, entries, title)
+
+
+def _usable_cores() -> int:
+    """A batch system or `taskset` may allow fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -19,6 +19,10 @@ Result = TypeVar("Result")
 _RECORD = "record.pickle.zst"
 # Settings are hashed by their values.
 _DECIDE_NO_RESULT = ("experiments.workers", "predictors.registry", "scenarios.errors", "scenarios.settings")
+_LIBRARIES = (
+    "eclipse-sumo", "jax", "mesa", "numba", "numpy", "optax", "osmium", "pandas", "pyproj", "scikit-learn", "scipy",
+    "simpy",
+)  # fmt: skip
 _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^ *from ((?:agents|experiments|predictors|scenarios|sim)\b[\w.]*) import (.*)", re.MULTILINE)
 
@@ -39,7 +43,7 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_digest(*modules: str) -> str:
-    """The hash of the source of these modules or packages, and of all of ours that they import."""
+    """The hash of the source of these modules or packages, all of ours that they import, and the libraries."""
     found: set[Path] = set()
     waiting = list(modules)
     while waiting:
@@ -50,7 +54,14 @@ def code_digest(*modules: str) -> str:
             found.add(source)
             for package, names in _OWN_IMPORT.findall(source.read_text("utf-8")):
                 waiting += [package] if "." in package else [f"{package}.{name}" for name in names.split(", ")]
-    return digest([file_digest(source) for source in sorted(found)])
+    return digest([file_digest(source) for source in sorted(found)], _library_versions())
+
+
+@cache
+def _library_versions() -> list[str]:
+    from importlib.metadata import version
+
+    return [version(library) for library in _LIBRARIES]
 
 
 def entry(stage: str, key: str) -> Path:
