@@ -31,9 +31,6 @@ class RouteChoice:
         self._felt_s = roads.travel_s * taste * np.where(side_street, _SIDE_STREET_DISLIKE, 1)
         self._known: dict[tuple[Place, Place], list[Edges]] = {}
 
-    def favourite(self, origin: Place, destination: Place) -> Edges:
-        return self._ranked(origin, destination, 0)
-
     def choose(self, origin: Place, destination: Place, rng: np.random.Generator) -> Edges:
         rank = 0
         if rng.random() < self._temperament.alternative_chance:

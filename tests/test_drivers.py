@@ -1,5 +1,6 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 import pytest
@@ -74,7 +75,9 @@ def test_drivers_have_their_own_favourite_routes(town):
         routine.places,
         key=lambda place: np.hypot(*np.ptp(town.roads.end_xy_m[[place.edge, routine.home.edge]], axis=0)),
     )
-    assert len({driver.routes.favourite(routine.home, far).tobytes() for driver in model.agents}) > 2
+    rng = np.random.default_rng(0)
+    favourites = {mode(d.routes.choose(routine.home, far, rng).tobytes() for _ in range(30)) for d in model.agents}
+    assert len(favourites) > 2
 
 
 @pytest.mark.parametrize("change", ["move_share", "new_job_share"])
