@@ -6,6 +6,7 @@ Times are seconds from the scene's start. Outcomes and warnings come from the sc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -168,19 +169,24 @@ def _stretches(table: Stretches, first_s: float, last_s: float) -> dict[str, lis
 def _calls(log: ForecastLog, first_s: float, last_s: float, near: Bools) -> list[dict[str, Any]]:
     """Each forecast as the chance, in percent, that it gives each edge."""
     first, last = np.searchsorted(log.time_s, [first_s, last_s], side="right")
-    calls = []
-    for call in range(max(first - 1, 0), last):
-        paths = slice(log.path_start[call], log.path_start[call + 1] + 1)
-        bounds = log.edge_start[paths]
-        edges = log.edges[bounds[0] : bounds[-1]]
-        path = np.repeat(np.arange(paths.start, paths.stop - 1), np.diff(bounds))
-        # A path that loops counts once for an edge.
-        path, edges = np.divmod(np.unique((path * len(near) + edges)[near[edges]]), len(near))
-        edges, which = np.unique(edges, return_inverse=True)
-        chance = np.bincount(which, log.weights[path], len(edges))
-        kept = chance >= _LEAST_CHANCE
-        calls.append(
-            {"time": int(np.ceil(log.time_s[call] - first_s)), "on": int(log.edge[call])}
-            | {"edge": steps(edges[kept]), "percent": whole(100 * chance[kept])}
+    calls = np.arange(max(first - 1, 0), last)
+    if not len(calls):
+        return []
+    paths = np.arange(log.path_start[calls[0]], log.path_start[last])
+    bounds = log.edge_start[log.path_start[calls[0]] : log.path_start[last] + 1]
+    edges, path = log.edges[bounds[0] : bounds[-1]], np.repeat(paths, np.diff(bounds))
+    # A path that loops counts once for an edge.
+    keys = np.sort((path * len(near) + edges)[near[edges]])
+    path, edges = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(near))
+    call = np.searchsorted(log.path_start, path, side="right") - 1
+    keys, which = np.unique(call * len(near) + edges, return_inverse=True)
+    chance = np.bincount(which, log.weights[path], len(keys))
+    call, edges = np.divmod(keys[kept := chance >= _LEAST_CHANCE], len(near))
+    edge_steps = whole(np.where(np.diff(call, prepend=-1) > 0, edges, np.diff(edges, prepend=0)))
+    percent, rows = whole(100 * chance[kept]), pairwise(np.searchsorted(call, [*calls, last]).tolist())
+    return [
+        {"time": time_s, "on": on, "edge": edge_steps[begin:end], "percent": percent[begin:end]}
+        for time_s, on, (begin, end) in zip(
+            whole(np.ceil(log.time_s[calls] - first_s)), whole(log.edge[calls]), rows, strict=True
         )
-    return calls
+    ]
