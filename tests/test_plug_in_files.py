@@ -78,7 +78,15 @@ def test_forecasts_are_reused_until_a_file_that_was_opened_elsewhere_changes(far
     assert first.scores["correct"].item() > run().scores["correct"].item() == 0
 
 
-def test_so_is_a_sweeps_cell(far_weight, tmp_path):
+def test_a_sweep_says_how_to_bring_data_that_was_not_copied(tmp_path):
+    study = lay_out(tmp_path)
+    write(study / "data/weight.txt", "1.0")
+    write(study / "mine.py", READS_AT_IMPORT.format(weight="data/weight.txt"))
+    (failure,) = sweep.run(sweep_file(study, "", REPLAY_HEAD.replace("markov", "mine.py:Mine"))).failures.values()
+    assert "under `files`" in failure
+
+
+def test_a_sweeps_cell_is_reused_until_such_a_file_changes(far_weight, tmp_path):
     file = sweep_file(lay_out(tmp_path), "", REPLAY_HEAD.replace("markov", "../own/mine.py:Mine"))
     first = sweep.run(file, workers=1, out=tmp_path / "out")
     reads = json.loads((tmp_path / "out/cells/1/run.json").read_text())["plug_in_reads"]

@@ -79,6 +79,8 @@ def main(folder: Path) -> None:
         failure = str(error)
     except Exception:  # noqa: BLE001  (whatever it is, the other cells go on)
         failure = traceback.format_exc().rstrip()
+    if "FileNotFoundError" in failure:
+        failure += "\nPlug-ins run from a copy. List the data that they read under `files` in the sweep file."
     (folder / FAILURE).write_text(failure, "utf-8")
 
 
