@@ -1,6 +1,6 @@
 """Score `habit` with one part left out at a time, on half of the VED vehicles that it was developed on.
 
-python benchmarks/habit_ablation.py VED_FOLDER ANN_ARBOR_MAP [PREDICTOR]...
+python -m benchmarks.habit_ablation VED_FOLDER ANN_ARBOR_MAP [PREDICTOR]...
 
 It is a quick replay: one lead, two fleet models, and each predictor's best rule on these same vehicles.
 """

@@ -8,21 +8,17 @@ from hypothesis import strategies as st
 
 from predictors.contract import Past, Progress
 from predictors.forecast_log import LogWriter
-from predictors.methods.habit import Habit, weights
-from predictors.methods.habit.lessons import turn_examples
-from predictors.methods.habit.memory import MOST_TRIPS
-from predictors.methods.habit.network import Examples, Network, loss_and_gradient, train
-from predictors.methods.habit.outset import Outset
+from predictors.methods.habit import Habit, steering, weights
+from predictors.methods.habit.diary import MOST_TRIPS, Diary, Uses
+from predictors.methods.habit.lessons import Pupil, receiver_sigma_m, turn_examples
+from predictors.methods.habit.network import Examples, Network, mean_loss, train
 from predictors.methods.habit.search import PLACES
+from predictors.methods.habit.traffic import Traffic
 from scenarios.cache import file_digest
-from tests.commuter import commutes_in, corners_of, drive
+from scenarios.roads import fastest_route
+from tests.commuter import corners_of, drive
 
 TRUSTING = Habit(doubt=False)
-
-
-@pytest.fixture(scope="module")
-def commutes(roads):
-    return commutes_in(roads)
 
 
 @pytest.fixture(scope="module")
@@ -115,8 +111,7 @@ def test_any_path_with_gaps_and_revisions_gets_the_forecast_of_a_fresh_start(roa
 
 def test_the_search_gives_the_chances_that_training_sees(roads, commuter):
     trip = drive(roads, corners_of(roads)[:2], 21, 8)
-    outset = Outset.of(commuter, trip.departure, trip.start_s, trip.start_xy_m)
-    examples = turn_examples(outset, trip, commuter.fleet.networks.goal)
+    examples = turn_examples(commuter, trip)
     choices = np.split(examples.features, examples.sizes.cumsum()[:-1])
     chances = [
         commuter.fleet.networks.turn.chances(rows)[taken] for rows, taken in zip(choices, examples.taken, strict=True)
@@ -148,7 +143,7 @@ def test_memory_is_bounded_and_survives_trips_off_the_map_and_pickling(roads, co
     model = TRUSTING.fit(Past(roads, trips[:-10]))
     for count in range(len(trips) - 9, len(trips) + 1):
         model = TRUSTING.learn(model, Past(roads, trips[:count]))
-    assert (len(model.diary.hour), len(model.places)) == (MOST_TRIPS, PLACES)
+    assert (len(model.diary), len(model.diary.places)) == (MOST_TRIPS, PLACES)
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(forecast(copy, commutes[0], 5).weights, forecast(model, commutes[0], 5).weights)
 
@@ -169,18 +164,61 @@ def test_a_setting_must_be_true_or_false():
 def test_the_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     network = Network(*(layer.astype(float) for layer in Network.untrained(3, (5, 4), rng)))
-    examples = Examples(rng.normal(size=(9, 3)), np.array([2, 4, 3]), np.array([1, 0, 2]))
-    loss, slopes = loss_and_gradient(network, examples)
+    examples = Examples(rng.normal(size=(9, 3)), np.array([2, 4, 3]), np.array([1, 0, 2]), np.array([1.0, 2, 3]))
+    loss, slopes = examples.loss_and_gradient(network)
     steps = [1e-6 * rng.normal(size=layer.shape) for layer in network]
-    moved = loss_and_gradient(Network(*map(np.add, network, steps)), examples)[0]
+    moved = examples.loss_and_gradient(Network(*map(np.add, network, steps)))[0]
     assert moved - loss == pytest.approx(sum(map(np.vdot, slopes, steps)), rel=1e-3)
 
 
 def test_training_finds_the_true_chances():
     rng, options = np.random.default_rng(0), np.eye(3, dtype=np.float32)
-    examples = Examples(np.tile(options, (4000, 1)), np.full(4000, 3), rng.choice(3, 4000, p=[0.7, 0.2, 0.1]))
-    network = train(Network.untrained(3, (8, 8), rng), examples, epochs=20, rate=1e-2)
+    examples = Examples.join([Examples.one(options, taken) for taken in rng.choice(3, 4000, p=[0.7, 0.2, 0.1])])
+    network = train(Network.untrained(3, (8, 8), rng), examples.batches(256), epochs=20, rate=1e-2)
     assert network.chances(options) == pytest.approx([0.7, 0.2, 0.1], abs=0.02)
+
+
+def test_costs_are_learnt_from_the_routes_that_drivers_take(roads):
+    rng, core, traffic = np.random.default_rng(0), np.flatnonzero(roads.in_core), Traffic.of(roads, ())
+    shy_of_big_roads_s = roads.travel_s * np.where(roads.road_class < roads.road_class.max(), 8, 1)
+    routes = [fastest_route(roads, *rng.choice(core, 2, replace=False), shy_of_big_roads_s) for _ in range(160)]
+    unknown = Diary(traffic, Uses(), ()).turns()
+    batches = [steering.Routes(roads, traffic.turns, unknown, routes[at : at + 4]) for at in range(0, 160, 4)]
+    before = weights.shipped().cost
+    after = train(before, batches[:30], epochs=6, rate=2e-2)
+    assert mean_loss(after, batches[30:]) < 0.6 * mean_loss(before, batches[30:])
+
+
+def test_the_slope_of_a_route_loss_matches_finite_differences(roads):
+    rng, (home, work, *_) = np.random.default_rng(0), corners_of(roads)
+    route, turn_s = fastest_route(roads, home, work), rng.uniform(10, 30, len(roads.turn_edge))
+
+    def loss_and_slope(costs_s):
+        ways, slope = steering.Goal([work]).ways(roads, costs_s), np.zeros(len(costs_s))
+        graph = roads.turn_start, roads.turn_edge
+        return steering._blame(
+            *graph, costs_s, ways.cost, ways.towards_root, route, roads.turns_along(route), slope
+        ), slope
+
+    loss, slope = loss_and_slope(turn_s)
+    # The slope holds the scales fixed, which a step along it hardly moves.
+    assert loss_and_slope(turn_s + 1e-4 * slope)[0] - loss == pytest.approx(1e-4 * slope @ slope, rel=0.15)
+
+
+def test_costs_are_taught_only_by_trips_between_places_not_yet_linked(roads, commutes):
+    home, _, _, new = corners_of(roads)
+    novel = drive(roads, [new, home], 21, 17)
+    (batch,) = Pupil(commutes, [commutes[0], novel, commutes[1]], Uses()).routes(Traffic.of(roads, ()))
+    assert [route.tolist() for route in batch.routes] == [novel.edges.tolist()]
+
+
+def test_the_receivers_error_is_told_from_past_trips(roads, commutes):
+    rng = np.random.default_rng(0)
+    noisy = []
+    for trip in commutes:
+        xy_m = roads.position(trip.edges, roads.length_m[trip.edges] / 2) + rng.normal(0, 10, (len(trip.edges), 2))
+        noisy.append(replace(trip, fixes=replace(trip.fixes, time_s=trip.entered_s + 0.5, xy_m=xy_m)))
+    assert receiver_sigma_m(roads, noisy) == pytest.approx(10, rel=0.15)
 
 
 def test_the_source_names_the_weights_that_it_comes_with():

@@ -11,7 +11,6 @@ from predictors.methods.habit.motion import RECENT_TURNS, doubt_features, speed_
 from predictors.methods.habit.network import Singles
 from predictors.methods.habit.outset import Outset
 from predictors.methods.habit.search import GOALS, MOST_EDGES, MOST_PATHS, first_belief, look_ahead
-from predictors.methods.habit.weights import Networks
 
 _UNDER_ONE = 1 - 1e-6
 
@@ -26,10 +25,10 @@ class Outlook(NamedTuple):
 class Journey:
     """It keeps the belief about all but the newest edges, which the matcher may yet revise."""
 
-    def __init__(self, memory: Memory, networks: Networks, now: Progress) -> None:
-        self._memory = memory
-        self._context = Outset.of(memory, now.departure, now.fixes.time_s[0], now.start_xy_m).context(networks.goal)
-        self._network = networks.turn_by_unit
+    def __init__(self, memory: Memory, now: Progress) -> None:
+        self._memory, networks = memory, memory.fleet.networks
+        self._context = Outset.of(memory.diary, now.departure, now.fixes.time_s[0], now.start_xy_m).context(networks)
+        self._network = networks.turn
         self._desk = memory.desk()
         self._belief = first_belief(self._context)
         self._settled = self._shown = b""
@@ -55,6 +54,6 @@ class Journey:
         forecast = Forecast(
             [edges[first:last] for first, last in pairwise(bounds[: paths + 1].tolist())],
             weights[:paths] * _UNDER_ONE,
-            Destinations(memory.place_xy_m, chances[memory.places].astype(float) * (1 - 1e-4)),
+            Destinations(memory.diary.place_xy_m, chances[memory.diary.places].astype(float) * (1 - 1e-4)),
         )
-        return Outlook(forecast, doubt_features(memory.roads, now, chances[GOALS:].tolist(), revised))
+        return Outlook(forecast, doubt_features(memory, now, chances[GOALS:].tolist(), revised))

@@ -1,50 +1,103 @@
 """Examples to train on: each trip as it looked from the trips before it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from predictors.matching import Matcher, progress_calls
+from predictors.methods.habit.diary import PLACE_M, Diary, Uses
 from predictors.methods.habit.fleet import Fleet
-from predictors.methods.habit.memory import PLACE_M, Memory, Uses
+from predictors.methods.habit.journey import Journey
+from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.motion import speed_and_acceleration
-from predictors.methods.habit.network import Examples, Network, loss_and_gradient, train
+from predictors.methods.habit.network import Examples
 from predictors.methods.habit.options import NO_OPTION, Passes
 from predictors.methods.habit.outset import Outset
 from predictors.methods.habit.search import FEATURES, describe_trip, first_belief
-from predictors.methods.habit.weights import Networks
+from predictors.methods.habit.steering import Routes
+from predictors.methods.habit.traffic import Traffic
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph
 
-_LEAST_TRIPS = 100
-_MOST_TRIPS = 1000
-_MOST_DRIVERS = 50
-_HELD_SHARE = 0.3
-_RATES = (3e-4, 1.5e-3, 6e-3)
+_ROUTES_PER_BATCH = 4
+_LEAST_EDGES = 8
+_SIGMAS_PER_MEDIAN = 1.48
+_MOST_SIGMA_M = 50.0
 
 
-def relive(memory: Memory, trips: Sequence[Trip]) -> Iterator[tuple[Outset, Trip]]:
-    """Each trip with its outset. The memory takes it in when the next is asked for."""
-    for trip in trips:
-        if len(trip.edges):
-            yield Outset.of(memory, trip.departure, trip.start_s, trip.start_xy_m), trip
-            memory.add([trip])
+@dataclass(frozen=True)
+class Pupil:
+    """One driver's trips in order, each with some edges. The fleet must not hold the later ones."""
+
+    earlier: Sequence[Trip]
+    later: Sequence[Trip]
+    uses: Uses
+
+    def routes(self, traffic: Traffic) -> Iterator[Routes]:
+        """The trips between places that the driver had not linked before: only there do costs decide."""
+        diary, trips = Diary(traffic, self.uses, self.earlier), [*self.earlier, *self.later]
+        ends_xy_m = np.array([(trip.start_xy_m, trip.end_xy_m) for trip in trips])
+        known, novel = len(self.earlier), list[Trip]()
+        for number, trip in enumerate(self.later, known):
+            apart_m = np.linalg.norm(ends_xy_m[:known] - ends_xy_m[number], axis=2).max(axis=1)
+            if len(trip.edges) >= _LEAST_EDGES and (apart_m > PLACE_M).all():
+                novel.append(trip)
+            if len(novel) == _ROUTES_PER_BATCH or (novel and trip is self.later[-1]):
+                yield Routes(traffic.roads, traffic.turns, diary.turns(), [trip.edges for trip in novel])
+                diary.add(trips[known : number + 1])
+                known, novel = number + 1, []
+
+    def goals(self, traffic: Traffic) -> Iterator[tuple[Examples, Examples | None]]:
+        """For each trip, the place that it went to, and the zone if that was somewhere new."""
+        diary = Diary(traffic, self.uses, self.earlier)
+        for trip in self.later:
+            outset, zone = _outset(diary, trip), traffic.zones.of_edge[trip.edges[-1]]
+            place = int(np.append(np.hypot(*(diary.place_xy_m - diary.ends_on_map(trip)[0]).T), PLACE_M).argmin())
+            is_new = place == len(diary.places)
+            yield Examples.one(outset.of_places, place), Examples.one(outset.of_zones, zone) if is_new else None
+            diary.add([trip])
+
+    def memories(self, fleet: Fleet) -> Iterator[tuple[Memory, Trip]]:
+        """Each trip with the memory before it, which takes the trip in when the next is asked for."""
+        memory = Memory(fleet, self.uses, self.earlier)
+        for trip in self.later:
+            yield memory, trip
+            if trip is not self.later[-1]:
+                memory.add([trip])
 
 
-def goal_example(outset: Outset, trip: Trip) -> Examples:
-    off_m = np.hypot(*(outset.memory.place_xy_m - outset.memory.ends_on_map(trip)[0]).T)
-    return Examples(outset.features, np.array([len(outset.features)]), np.array([np.append(off_m, PLACE_M).argmin()]))
-
-
-def turn_examples(outset: Outset, trip: Trip, goal: Network) -> Examples:
-    memory, context = outset.memory, outset.context(goal)
+def turn_examples(memory: Memory, trip: Trip) -> Examples:
+    context = _outset(memory.diary, trip).context(memory.fleet.networks)
     passes, town = Passes.of(memory.roads, [trip]), memory.fleet.town
     first = town.first_row[passes.edge]
     sizes, known = town.first_row[passes.edge + 1] - first, passes.row != NO_OPTION
     motions = _motions(memory.roads, trip)
     features = np.empty((sizes.sum(), FEATURES), np.float32)
     describe_trip(town, memory.own, context, memory.desk(), first_belief(context), passes.edge, motions, features)
-    return Examples(features[np.repeat(known, sizes)], sizes[known], (passes.row - first)[known])
+    weights = np.log(2 + town.traffic[passes.edge] + memory.own.driven[passes.edge])
+    return Examples(features[np.repeat(known, sizes)], sizes[known], (passes.row - first)[known], weights[known])
+
+
+def doubt_examples(memory: Memory, trip: Trip, matcher: Matcher) -> Examples | None:
+    """The trip is matched once more. An edge that the matcher names is right if the trip's own route holds it."""
+    journey, route, examples = None, set(trip.edges.tolist()), []
+    for _, now in progress_calls(trip.departure, trip.fixes, matcher.match(trip.fixes)):
+        journey = journey or Journey(memory, now)
+        examples.append(Examples.one(journey.outlook(now).doubt, int(now.edge in route)))
+    return Examples.join(examples) if examples else None
+
+
+def receiver_sigma_m(roads: RoadGraph, trips: Sequence[Trip]) -> float:
+    """From how far the fixes lie beside their routes."""
+    edges = np.concatenate([trip.edges[trip.entered_s[1:].searchsorted(trip.fixes.time_s)] for trip in trips])
+    xy_m = np.concatenate([trip.fixes.xy_m for trip in trips])
+    off_m = np.hypot(*(roads.position(edges, roads.offsets_along(edges, xy_m)) - xy_m).T)
+    return min(_SIGMAS_PER_MEDIAN * float(np.median(off_m)), _MOST_SIGMA_M)
+
+
+def _outset(diary: Diary, trip: Trip) -> Outset:
+    return Outset.of(diary, trip.departure, trip.start_s, trip.start_xy_m)
 
 
 def _motions(roads: RoadGraph, trip: Trip) -> Floats:
@@ -55,36 +108,3 @@ def _motions(roads: RoadGraph, trip: Trip) -> Floats:
     fix = np.minimum(trip.fixes.time_s.searchsorted(trip.entered_s[seen_from]), len(trip.fixes) - 1)
     to_go_m = end_m - end_m[seen_from] + roads.length_m[edges] - roads.offsets_along(edges, trip.fixes.xy_m[fix])
     return np.column_stack([to_go_m, [speed_and_acceleration(trip.fixes, at) for at in fix]])
-
-
-def adapted(networks: Networks, roads: RoadGraph, trips: Sequence[Trip], uses: Uses) -> Networks:
-    """Train further on the latest trips of the busiest drivers, which the fleet is kept from seeing."""
-    by_driver: dict[str, list[Trip]] = {}
-    for trip in sorted(trips, key=lambda trip: (trip.start_s, trip.driver, trip.name)):
-        if len(trip.edges):
-            by_driver.setdefault(trip.driver, []).append(trip)
-    busiest = sorted(by_driver, key=lambda name: -len(by_driver[name]))[:_MOST_DRIVERS]
-    held = {name: min(int(_HELD_SHARE * len(by_driver[name])), _MOST_TRIPS // len(busiest)) for name in busiest}
-    if sum(held.values()) < _LEAST_TRIPS:
-        return networks
-    earlier = {name: own[: len(own) - held.get(name, 0)] for name, own in by_driver.items()}
-    fleet = Fleet.of(roads, [trip for own in earlier.values() for trip in own])
-    goals, turns = [], []
-    for name in busiest:
-        for outset, trip in relive(Memory(roads, fleet, uses, earlier[name]), by_driver[name][len(earlier[name]) :]):
-            goals.append(goal_example(outset, trip))
-            turns.append(turn_examples(outset, trip, networks.goal))
-    return replace(
-        networks,
-        goal=_further(networks.goal, goals, epochs=30),
-        turn=_further(networks.turn, turns, epochs=3),
-    )
-
-
-def _further(network: Network, by_trip: Sequence[Examples], epochs: int) -> Network:
-    """At the rate that serves a held-out quarter of the trips best, which may be none at all."""
-    cut = len(by_trip) * 3 // 4
-    most, rest = Examples.join(by_trip[:cut]), Examples.join(by_trip[cut:])
-    tried = [network, *(train(network, most, epochs, rate) for rate in _RATES)]
-    best = int(np.argmin([loss_and_gradient(candidate, rest)[0] for candidate in tried]))
-    return train(network, Examples.join(by_trip), epochs, _RATES[best - 1]) if best else network

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from predictors.contract import Progress
+from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.network import Singles
 from scenarios.records import Fixes
-from scenarios.roads import RoadGraph
 
 RECENT_TURNS = 2
 _SPAN_S = 2.5
@@ -26,9 +26,9 @@ def speed_and_acceleration(fixes: Fixes, fix: int) -> tuple[float, float]:
     return min(speed_mps, 40), min(max(2 * (speed_mps - before_mps) / max(last_s - first_s, 1), -3), 3)
 
 
-def doubt_features(roads: RoadGraph, now: Progress, turn_chances: list[float], revised: bool) -> Singles:
+def doubt_features(memory: Memory, now: Progress, turn_chances: list[float], revised: bool) -> Singles:
     """Two options: the edge is wrong, which has no features, and it is right."""
-    edge, offset_m, fixes = now.edge, now.offset_m, now.fixes
+    roads, edge, offset_m, fixes = memory.roads, now.edge, now.offset_m, now.fixes
     first, last = roads.shape_start[edge : edge + 2].tolist()
     piece = first + int(roads.shape_offset_m[first + 1 : last - 1].searchsorted(offset_m))
     (from_x, from_y), (to_x, to_y) = roads.shape_xy_m[piece : piece + 2].tolist()
@@ -45,7 +45,7 @@ def doubt_features(roads: RoadGraph, now: Progress, turn_chances: list[float], r
     edges = np.array([edge, *sorted(rivals - {int(roads.opposite[edge])})], np.int32)
     nearest = roads.position(edges, roads.offsets_along(edges, np.full((len(edges), 2), (x, y))))
     off_m, *others_m = np.hypot(*(nearest - (x, y)).T).tolist()
-    rival_m = min(others_m, default=100)
+    rival_m, rival = min(zip(others_m, edges[1:].tolist(), strict=True), default=(100, edge))
     features = [
         math.log1p(off_m / 3) - 1,
         math.log1p(rival_m / 3) - 1,
@@ -64,5 +64,7 @@ def doubt_features(roads: RoadGraph, now: Progress, turn_chances: list[float], r
         math.asinh((aside_m - was_aside_m) / 3),
         math.sqrt(max(1 - ((x - old_x) * east + (y - old_y) * north) / (moved_m + 1e-6), 0)) * 2,
         math.log1p(moved_m / max(now.time_s - fixes.time_s[earlier], 1)) - 2,
+        *(math.log1p(memory.own.driven.item(at)) / 2 for at in (edge, rival)),
+        *(math.log1p(memory.fleet.town.traffic.item(at)) / 2 for at in (edge, rival)),
     ]
     return np.array([[0] * len(features), features], np.float32)

@@ -3,23 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from predictors.methods.habit.network import Singles
 from scenarios.records import Edges, Floats, Ints, Trip
-from scenarios.roads import RoadGraph, routes_to
+from scenarios.roads import RoadGraph
 
 Bytes = NDArray[np.uint8]
 """Chances, each kept as 255 times its square root."""
 
 NO_OPTION = -1
-_REGRET_S = 65.0
-_SLIP = 0.004
-_MAP_PASSES = 1.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,11 @@ class Passes:
             return self
         cut = self.first[dropped]
         return type(self)(self.trip[cut:] - dropped, self.edge[cut:], self.row[cut:], self.first[dropped:] - cut)
+
+
+def turn_rows(roads: RoadGraph) -> Ints:
+    """The row of each turn."""
+    return np.arange(len(roads.turn_from)) + roads.turn_from
 
 
 def summed(keys: Ints | Edges, weights: Floats, size: int) -> Floats:
@@ -86,47 +87,3 @@ def road_features(roads: RoadGraph) -> Singles:
     options = np.insert(turning, roads.turn_start[1:], np.eye(turning.shape[1])[0], axis=0)
     shared = np.repeat(np.column_stack(of_edge), np.diff(first_rows(roads)), axis=0)
     return np.hstack([options, shared]).astype(np.float32)
-
-
-class Costs(NamedTuple):
-    """What a driver takes each edge and each turn to cost."""
-
-    edge_s: Floats
-    turn_s: Floats
-
-
-def rarity(roads: RoadGraph, taken: Floats) -> Floats:
-    """From how often each option was taken: for each turn, the log of how much rarer it is than going on at all."""
-    of_turn = taken[np.arange(len(roads.turn_from)) + roads.turn_from]
-    return np.asarray(np.log((np.bincount(roads.turn_from, of_turn)[roads.turn_from] + 1) / (of_turn + 1)))
-
-
-def steering(roads: RoadGraph, costs: Costs, goals: Ints, stopping: Floats, taken: Floats) -> Bytes:
-    """The chance of each option for a car bound for `goals`, which stops on each edge with the chance `stopping`.
-
-    A turn is less likely the more time it loses. Where trips with that goal have `taken` options, they prevail.
-    """
-    onward_s = routes_to(roads, goals.tolist(), costs.edge_s, costs.turn_s).cost
-    regret = ((np.minimum(onward_s, 1e6) + costs.edge_s)[roads.turn_edge] + costs.turn_s) / _REGRET_S
-    column: Bytes = _steer(roads.turn_start, regret, stopping, taken)
-    return column
-
-
-@njit(cache=True)
-def _steer(turn_start: Ints, regret: Floats, stopping: Floats, taken: Floats) -> Bytes:
-    column, odds = np.empty(len(taken), np.uint8), np.empty(len(regret))
-    for edge in range(len(stopping)):
-        first, last = turn_start[edge], turn_start[edge + 1]
-        least, total, passes = np.inf, 0.0, taken[last + edge] + _MAP_PASSES
-        for turn in range(first, last):
-            least = min(least, regret[turn])
-            passes += taken[turn + edge]
-        for turn in range(first, last):
-            # A heavier tail than an exponential's: drivers do make long detours.
-            root = 1 + regret[turn] - least
-            odds[turn] = 1 / (root * root * root * root) + _SLIP
-            total += odds[turn]
-        for turn in range(first, last + 1):
-            chance = stopping[edge] if turn == last else (1 - stopping[edge]) * odds[turn] / total
-            column[turn + edge] = max(int(255 * np.sqrt((taken[turn + edge] + _MAP_PASSES * chance) / passes)), 3)
-    return column

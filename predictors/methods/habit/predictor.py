@@ -1,16 +1,19 @@
 """The predictor and its settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from predictors.contract import Forecast, Past, Predictor, Progress
 from predictors.limits import check_switch
+from predictors.methods.habit.adapting import adapted
+from predictors.methods.habit.diary import Uses
 from predictors.methods.habit.fleet import Fleet, no_fleet
 from predictors.methods.habit.journey import Journey
-from predictors.methods.habit.lessons import adapted
-from predictors.methods.habit.memory import Memory, Uses
+from predictors.methods.habit.memory import Memory
+from predictors.methods.habit.traffic import Traffic
+from predictors.methods.habit.weights import shipped
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
@@ -44,18 +47,18 @@ class Habit(Predictor[Memory, Journey]):
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Fleet:
         if not self.fleet:
             return no_fleet(roads)
-        fleet = Fleet.of(roads, trips)
-        return replace(fleet, networks=adapted(fleet.networks, roads, trips, self._uses)) if self.adapt else fleet
+        networks = adapted(shipped(), roads, trips, self._uses) if self.adapt else shipped()
+        return Fleet.of(Traffic.of(roads, trips), networks)
 
     def fit(self, past: Past) -> Memory:
-        return Memory(past.roads, (self.fleet and past.fleet) or no_fleet(past.roads), self._uses, past.trips)
+        return Memory((self.fleet and past.fleet) or no_fleet(past.roads), self._uses, past.trips)
 
     def learn(self, model: Memory, past: Past) -> Memory:
         model.add(past.trips[-1:])
         return model
 
     def start(self, model: Memory, now: Progress) -> Journey:
-        return Journey(model, model.fleet.networks, now)
+        return Journey(model, now)
 
     def forecast(self, model: Memory, state: Journey, now: Progress) -> Forecast:
         forecast, doubt = state.outlook(now)

@@ -1,7 +1,8 @@
 """Following a trip, and growing the tree of its futures. One file, as numba's cache does not see changes in others.
 
 A *belief* is one row of numbers about a path: the chance of each goal (the driver's places, then the map's zones),
-the length driven, and how much of the path each past trip shares, lately and all along.
+the length driven, how unlikely the last turns were, and how much of the path each past trip shares, lately
+and all along.
 """
 
 from collections.abc import Callable
@@ -21,16 +22,19 @@ ZONES = 128
 GOALS = PLACES + ZONES
 LAGS = (0, 2, 6, 14)
 """The fleet's choices are told apart by the edge that lay so many steps back."""
-FEATURES = 63
+FEATURES = 72
 MOST_PATHS = 32
 MOST_EDGES = 400
 """Of a path ahead."""
 
-_LENGTH, _LATELY, _ALL_ALONG, _SHARED = GOALS, GOALS + 1, GOALS + 2, GOALS + 3
+_LENGTH, _SURPRISE, _LATELY, _ALL_ALONG, _SHARED = range(GOALS, GOALS + 5)
+_OF_EDGE = 24
+"""So many features come first that are the same for all options of an edge."""
 _LATELY_M, _ALL_ALONG_M = 400.0, 4000.0
 _KERNELS = 6
+_COUNTS = _KERNELS + len(LAGS)
 _TELLING_M = 250.0
-_CHANGE_OF_MIND = 0.002
+_CHANGE_OF_MIND = 0.004
 _LEAST_WEIGHT, _LEAST_FAR_WEIGHT = 0.04, 0.2
 _NEAR_S, _FAR_S = 120.0, 600.0
 
@@ -72,8 +76,11 @@ class Own(NamedTuple):
     destination: Ints
     """By trip."""
     driven: Singles
+    turn_s: Singles
     steering: Bytes
     """By option and place."""
+    novelty: float
+    """The share of the passes that were the first of their edge."""
 
 
 class Context(NamedTuple):
@@ -86,7 +93,7 @@ class Context(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """Room to work in. The first three have a row for each option of the edge at hand."""
+    """Room to work in. The first three have a row for each option of the edge at hand, and two spare ones."""
 
     features: Singles
     likelihood: Singles
@@ -101,10 +108,10 @@ class Desk(NamedTuple):
 
     @classmethod
     def of(cls, options: int, trips: int) -> "Desk":
-        rows = (np.zeros((options + 1, width), single) for width in (FEATURES, GOALS, _KERNELS + len(LAGS)))
-        beliefs = np.zeros((MOST_PATHS + 1, _SHARED + 2 * trips), single)
+        rows = (np.zeros((options + 2, width), single) for width in (FEATURES, GOALS, _COUNTS))
+        beliefs = np.empty((MOST_PATHS + 1, _SHARED + 2 * trips), single)
         features, likelihood, counts = rows
-        units, branches = np.zeros((2, 64), single), np.zeros((MOST_PATHS, 5))
+        units, branches = np.zeros((3, 64), single), np.zeros((MOST_PATHS, 5))
         return cls(features, likelihood, counts, units, np.zeros(options), np.zeros(3), beliefs, branches)
 
 
@@ -118,6 +125,15 @@ def first_belief(context: Context) -> Singles:
 def _log(value: Any) -> Any:
     """A quarter of the binary logarithm, near enough for a network's input: a float's bits, read as an integer."""
     return single(single(value).view(np.int32) - 0x3F800000) * single(0.25 / 2**23)
+
+
+@_compiled
+def _dot(shares: Singles, chances: Singles, first: int, last: int) -> Any:
+    """Of numbers from 0 to 1. Summed as integers, which the compiler may reorder and so take many at a time."""
+    total = np.int64(0)
+    for index in range(first, last):
+        total += np.int32(shares[np.uint64(index)] * chances[np.uint64(index)] * single(2**30))
+    return single(total + 1) * single(2**-30)
 
 
 @_compiled
@@ -153,7 +169,7 @@ def _weigh(town: Town, own: Own, context: Context, desk: Desk, belief: Singles, 
         counts[option, 5] += lasting * lately * time
         goal = own.destination[trip]
         if goal < PLACES:
-            weight = (lasting + fresh) * (single(0.3) + lately + all_along) * (single(0.6) + time)
+            weight = (lasting + fresh) * (single(0.3) + lately + all_along) * (single(0.6) + time) * single(1.5)
             likelihood[option, goal] += weight
             total[goal] += weight
     for option in range(options):
@@ -167,14 +183,13 @@ def _enter(
     town: Town, own: Own, context: Context, belief: Singles, likelihood: Singles, edge: int | np.int64, after: Singles
 ) -> None:  # fmt: skip
     """The belief once the car has entered an edge, by an option with this likelihood. `after` may be `belief`."""
-    total, trips = single(1e-30), context.likeness.shape[1]
-    for goal in range(GOALS):
-        total += belief[goal] * likelihood[goal]
+    total, trips = _dot(belief, likelihood, 0, GOALS), context.likeness.shape[1]
     scale = single(1 - _CHANGE_OF_MIND) / total
     for goal in range(GOALS):
         after[goal] = belief[goal] * likelihood[goal] * scale + single(_CHANGE_OF_MIND) * context.prior[goal]
     length_m = town.length_m[edge] + 1
     after[_LENGTH] = belief[_LENGTH] + length_m
+    after[_SURPRISE] = belief[_SURPRISE] * single(0.85) - _log(total)
     for span in range(2):
         gain = single(length_m / (length_m + (_ALL_ALONG_M if span else _LATELY_M)))
         kept, first = single(1) - gain, _SHARED + span * trips
@@ -187,12 +202,9 @@ def _enter(
 
 
 @_compiled
-def _describe(  # noqa: C901 (a flat list of the evidence)
-    town: Town, own: Own, context: Context, desk: Desk, belief: Singles, path: Edges, step: int, options: int
-) -> None:  # fmt: skip
-    """Write the features of each option at the end of `path[step]`, which has just been weighed."""
-    edge, counts = path[step], desk.counts
-    row = town.first_row[edge]
+def _count_fleet(town: Town, counts: Singles, path: Edges, step: int, options: int) -> None:
+    """Add the fleet's counts to the driver's, and the totals in the row after the options."""
+    row = town.first_row[path[step]]
     for option in range(options):
         for lag in range(len(LAGS)):
             before, cell = path[max(step - LAGS[lag], 0)], (row + option) * len(LAGS) + lag
@@ -200,14 +212,22 @@ def _describe(  # noqa: C901 (a flat list of the evidence)
                 if town.lag_edge[number] >= before:
                     counts[option, _KERNELS + lag] = town.lag_count[number] * (town.lag_edge[number] == before)
                     break
-        for kernel in range(counts.shape[1]):
+        for kernel in range(_COUNTS):
             counts[options, kernel] += counts[option, kernel]
-    known, new, focus = single(1e-9), single(1e-9), single(0)
-    for place in range(PLACES):
-        known += belief[place]
-        focus += belief[place] * belief[place]
-    for goal in range(PLACES, GOALS):
-        new += belief[goal]
+
+
+@_compiled
+def _describe(
+    town: Town, own: Own, context: Context, desk: Desk, belief: Singles, path: Edges, step: int, options: int
+) -> None:  # fmt: skip
+    """Write the features of each option at the end of `path[step]`, which has just been weighed."""
+    edge, counts, floor = path[step], desk.counts, single(1e-4)
+    row, spare, squares = town.first_row[edge], desk.likelihood[options], desk.likelihood[options + 1]
+    _count_fleet(town, counts, path, step, options)
+    for goal in range(GOALS):
+        spare[goal], squares[goal] = 1, belief[goal] * belief[goal]
+    known, new = _dot(belief, spare, 0, PLACES), _dot(belief, spare, PLACES, GOALS)
+    focus, zone_focus = _dot(belief, belief, 0, PLACES), _dot(belief, belief, PLACES, GOALS)
     x_m, y_m = town.end_xy_m[edge, 0], town.end_xy_m[edge, 1]
     east_m, north_m = x_m - context.start_xy_m[0], y_m - context.start_xy_m[1]
     away_m = np.sqrt(east_m * east_m + north_m * north_m) + 50
@@ -216,78 +236,85 @@ def _describe(  # noqa: C901 (a flat list of the evidence)
     close = max(1 - to_go_m / _TELLING_M, 0) ** 2
     braking_mps2 = min(max(speed_mps * speed_mps - 25, 0) / (2 * to_go_m + 10), 4)
 
+    shared = desk.features[0]
+    for kernel in range(_COUNTS):
+        shared[kernel] = _log(counts[options, kernel] + single(0.1))
+    shared[10], shared[11], shared[12] = new, _log(new + floor), focus
+    shared[13], shared[14] = _log(zone_focus / (new * new + single(1e-7))), _log(single(0.3) + belief[_SURPRISE])
+    shared[15], shared[16] = _log(belief[_LENGTH] / 2000 + 0.05), min(away_m / (belief[_LENGTH] + 50), 1.5)
+    shared[17], shared[18], shared[19] = _log((context.likeness.shape[1] + 1) / 50), close, close * speed_mps / 8
+    shared[20], shared[21] = close * desk.motion[2], (close > 0) * braking_mps2
+    shared[22], shared[23] = own.novelty, _log(options)
+
     for option in range(options):
         out, likelihood = desk.features[option], desk.likelihood[option]
-        for kernel in range(_KERNELS + len(LAGS)):
+        for kernel in range(_COUNTS):
             count, total = counts[option, kernel], counts[options, kernel]
-            out[kernel] = _log((count + single(0.03)) / (total + single(0.1)))
-            out[10 + kernel] = count / (total + single(0.5))
-            out[20 + kernel] = _log(total + single(0.1))
-        to_known, by_map, to_new = single(0), single(0), single(0)
+            out[24 + kernel] = _log((count + single(0.03)) / (total + single(0.1)))
+            out[34 + kernel] = count / (total + single(0.5))
         for place in range(PLACES):
-            root = single(own.steering[row + option, place])
-            to_known += belief[place] * likelihood[place]
-            by_map += belief[place] * root * root
-        for goal in range(PLACES, GOALS):
-            to_new += belief[goal] * likelihood[goal]
-        floor = single(1e-4)
-        out[30], out[31] = _log(to_known / known + floor), _log(by_map / (known * single(255 * 255)) + floor)
-        out[32], out[33], out[34] = _log(to_new / new + floor), _log(to_known + to_new + floor), to_known + to_new
-        out[35], out[36], out[37] = new, _log(new + floor), focus
-        out[38], out[39] = _log(belief[_LENGTH] / 2000 + 0.05), min(away_m / (belief[_LENGTH] + 50), 1.5)
-        out[40] = _log((context.likeness.shape[1] + 1) / 50)
-        out[48], out[49], out[50], out[51] = (
-            close,
-            close * speed_mps / 8,
-            close * desk.motion[2],
-            (close > 0) * braking_mps2,
-        )
-        for column in range(41, 48):
+            root = single(own.steering[row + option, place]) * single(1 / 255)
+            spare[place] = root * root
+        to_known, to_new = _dot(belief, likelihood, 0, PLACES), _dot(belief, likelihood, PLACES, GOALS)
+        out[44], out[45] = _log(to_known / known + floor), _log(_dot(belief, spare, 0, PLACES) / known + floor)
+        out[46], out[47], out[48] = _log(to_new / new + floor), _log(to_known + to_new + floor), to_known + to_new
+        out[49] = _log(_dot(squares, likelihood, 0, GOALS) / (focus + zone_focus) + floor)
+        out[50], out[51] = to_known / known, to_new / new
+        for column in range(52, 61):
             out[column] = 0
         if option < options - 1:
-            entered = town.turn_edge[row - edge + option]
+            turn = row - edge + option
+            entered = town.turn_edge[turn]
             back = town.opposite[entered]
-            out[41], out[42] = _log(1 + own.driven[entered]), _log(1 + town.traffic[entered])
+            out[52], out[53] = _log(1 + own.driven[entered]), _log(1 + town.traffic[entered])
             if back >= 0:
                 came = single(0)
                 for number in range(own.pass_start[back], own.pass_start[back + 1]):
                     came += context.likeness[4, own.pass_trip[number]]
-                out[43], out[46] = _log(1 + own.driven[back]), _log(1 + 4 * came)
+                out[54], out[55] = _log(1 + own.driven[back]), _log(1 + 4 * came)
             wanted = single(0)
             for number in range(own.pass_start[entered], own.pass_start[entered + 1]):
                 bound = own.destination[own.pass_trip[number]]
                 wanted += belief[bound] if bound < PLACES else single(0)
-            out[47] = _log(1 + 4 * wanted)
+            out[56], out[57] = _log(1 + 4 * wanted), _log(own.turn_s[turn] / 30 + 0.1)
             on_x_m, on_y_m = town.end_xy_m[entered, 0] - x_m, town.end_xy_m[entered, 1] - y_m
-            out[44] = (on_x_m * east_m + on_y_m * north_m) / (away_m * (town.length_m[entered] + 1))
+            out[58] = (on_x_m * east_m + on_y_m * north_m) / (away_m * (town.length_m[entered] + 1))
+            out[59] = _log(town.travel_s[entered] / 10 + 0.1)
             for earlier in range(max(step - 24, 0), step + 1):
                 if path[earlier] == entered or path[earlier] == back:
-                    out[45] = 1
+                    out[60] = 1
         for column in range(town.features.shape[1]):
-            out[52 + column] = town.features[row + option, column]
+            out[61 + column] = town.features[row + option, column]
 
 
 @_compiled
-def _layer(weights: Singles, given: Singles, units: Singles) -> None:
-    """`weights` has a row for each unit, with the bias last."""
-    inputs = weights.shape[1] - 1
-    for unit in range(len(weights)):
-        total = weights[unit, inputs]
-        for number in range(inputs):
-            total += weights[unit, number] * given[number]
-        units[unit] = max(total, single(0))
+def _add_layer(weights: Singles, given: Singles, first: int, last: int, before: Singles, units: Singles) -> None:
+    """Set `units` to `before` plus what the inputs from `first` to `last` give. Those are a multiple of eight."""
+    for unit in range(weights.shape[1]):
+        units[unit] = before[unit]
+    for at in range(first, last, 8):
+        w, x = weights[at:], given[at:]
+        x0, x1, x2, x3, x4, x5, x6, x7 = x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]
+        for unit in range(weights.shape[1]):
+            units[unit] += (w[0, unit] * x0 + w[1, unit] * x1 + (w[2, unit] * x2 + w[3, unit] * x3)) + (
+                w[4, unit] * x4 + w[5, unit] * x5 + (w[6, unit] * x6 + w[7, unit] * x7)
+            )
 
 
 @_compiled
 def _choose(network: Network, desk: Desk, options: int) -> None:
     """The chances of the options that have just been described."""
     chances, highest, total = desk.chances, -1e30, 0.0
+    shared, inner, outer, width = desk.units[0], desk.units[1], desk.units[2], network.first.shape[1]
+    _add_layer(network.first, desk.features[0], 0, _OF_EDGE, network.first[FEATURES], shared)
     for option in range(options):
-        _layer(network.first, desk.features[option], desk.units[0])
-        _layer(network.second, desk.units[0], desk.units[1])
+        _add_layer(network.first, desk.features[option], _OF_EDGE, FEATURES, shared, inner)
+        for unit in range(width):
+            inner[unit] = max(inner[unit], single(0))
+        _add_layer(network.second, inner, 0, width, network.second[width], outer)
         score = single(0)
         for unit in range(len(network.last)):
-            score += network.last[unit] * desk.units[1, unit]
+            score += network.last[unit] * max(outer[unit], single(0))
         chances[option], highest = score, max(highest, float(score))
     for option in range(options):
         chances[option] = np.exp(chances[option] - highest)
@@ -335,7 +362,7 @@ def describe_trip(
         _describe(town, own, context, desk, belief, path, step, options)
         for option in range(options):
             for column in range(FEATURES):
-                features[row + option, column] = desk.features[option, column]
+                features[row + option, column] = desk.features[option * (column >= _OF_EDGE), column]
         row += options
 
 

@@ -1,6 +1,6 @@
-"""The three networks, and the weights that they come with."""
+"""The networks, and the weights that they come with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -10,31 +10,33 @@ import numpy as np
 from predictors.methods.habit.network import Network
 
 FILE = Path(__file__).with_name("weights.npz")
-FILE_DIGEST = "a8249b6b2c9cb45f0cd74244"
+FILE_DIGEST = "a55ddb63163afab7361fac24"
 """Cached forecasts follow the source code, so the source must change with the weights. A test holds it to that."""
 
 
 @dataclass(frozen=True)
 class Networks:
-    """For the goal of a trip, the option at the end of an edge, and whether the matched edge is right."""
+    """Each answers one question."""
 
-    goal: Network
+    cost: Network
+    """What does a turn seem to cost?"""
+    place: Network
+    """To which of the driver's places is a trip bound, if to any?"""
+    zone: Network
+    """If to none, to which zone?"""
     turn: Network
+    """Which option is taken at the end of an edge?"""
     doubt: Network
-
-    @property
-    def turn_by_unit(self) -> Network:
-        """Laid out as the search reads it."""
-        return Network(*(np.ascontiguousarray(layer.T) for layer in self.turn))
+    """Is the matched edge right?"""
 
     def save(self, file: Path) -> None:
-        np.savez(file, *self.goal, *self.turn, *self.doubt)
+        np.savez(file, *(layer for network in vars(self).values() for layer in network))
 
     @classmethod
     def load(cls, file: Path) -> Self:
         with np.load(file) as saved:
-            layers = [saved[f"arr_{number}"] for number in range(9)]
-        return cls(Network(*layers[:3]), Network(*layers[3:6]), Network(*layers[6:]))
+            layers = iter(saved.values())
+            return cls(*(Network(*(next(layers) for _ in Network._fields)) for _ in fields(cls)))
 
 
 @cache
