@@ -10,7 +10,7 @@ import numpy as np
 from predictors.methods.habit.network import Network
 
 FILE = Path(__file__).with_name("weights.npz")
-FILE_DIGEST = "a55ddb63163afab7361fac24"
+FILE_DIGEST = "79fdf160b107b72d8f7ebd9c"
 """Cached forecasts follow the source code, so the source must change with the weights. A test holds it to that."""
 
 
