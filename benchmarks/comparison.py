@@ -21,6 +21,7 @@ class Comparison(NamedTuple):
     peer_s: float
     target: float
     note: str = ""
+    accurate_enough: bool = True
 
 
 def map_of(scenario: str) -> Path:
@@ -36,5 +37,6 @@ def benchmark_city(scenario: str) -> City:
 def print_comparisons(comparisons: Sequence[Comparison]) -> None:
     rows = pd.DataFrame(comparisons)
     rows.insert(4, "ratio", rows["peer_s"] / rows["ours_s"])
-    rows.insert(6, "met", (rows["ratio"] >= rows["target"]).map({True: "yes", False: "no"}))
+    met = (rows["ratio"] >= rows["target"]) & rows.pop("accurate_enough")
+    rows.insert(6, "met", met.map({True: "yes", False: "no"}))
     print_table("How many times as fast as the peer", rows.map(lambda x: f"{x:.3g}" if isinstance(x, float) else x))

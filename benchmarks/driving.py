@@ -21,6 +21,7 @@ from sim.sumo_files import copy_inputs, write_config
 
 _DRIVERS = 150
 _DAYS = 5
+_ROUNDS = 2
 
 
 def measure() -> list[Comparison]:
@@ -32,16 +33,23 @@ def measure() -> list[Comparison]:
         copy_inputs(folder, city.network, ())
         together = _config(city, trips, folder / "together")
         by_day = [_config(city, [t for t in trips if t.day == day], folder / f"day{day}") for day in range(_DAYS)]
-        with Workers(1) as worker:
-            _, ours_s = worker.map(partial(_ours_s, city, folder), [trips[:2], trips], "warming up, driving")
-        import libsumo  # noqa: F401  (its import is not timed for either)
-
         peers = {
             ("driving and recording", "socket TraCI with subscriptions", 2.0): lambda: _subscribed(together),
             ("driving and recording", "libsumo reading nothing", 1 / 1.3): lambda: _unread(together),
             ("driving the history", "sumo with FCD output, a run a day", 2.0): lambda: [*map(_with_fcd, by_day)],
         }
-        return [Comparison(stage, peer, ours_s, _cpu_s(run), target) for (stage, peer, target), run in peers.items()]
+        import libsumo  # noqa: F401  (its import is not timed for either)
+
+        with Workers(1) as worker:
+            ours = partial(worker.map, partial(_ours_s, city, folder))
+            ours([trips[:2]], "warming up")
+            # In turns, since a shared machine's speed drifts.
+            rounds = [[*ours([trips], "driving"), *map(_cpu_s, peers.values())] for _ in range(_ROUNDS)]
+    ours_s, *peers_s = map(min, zip(*rounds, strict=True))
+    return [
+        Comparison(stage, peer, ours_s, peer_s, target)
+        for (stage, peer, target), peer_s in zip(peers, peers_s, strict=True)
+    ]
 
 
 def _ours_s(city: City, folder: Path, trips: Sequence[PlannedTrip]) -> float:

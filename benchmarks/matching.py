@@ -22,6 +22,7 @@ from sim.gnss import Receiver
 _CITIES = ("ann_arbor", "beijing")
 _SPACINGS_M = (30, 60, 120, 200)
 _URBAN = GnssSettings(profile="urban").receiver
+_MOST_WRONG_SHARE = 0.02
 _REPEATS = 3
 _ENOUGH_S = 5.0
 
@@ -104,7 +105,8 @@ def _beside(peer: Contender, stage: str, test: _Drives, tuning: _Drives) -> list
             own = test.thinned(own_m).score(ours, {})
             note = f"wrong: {own.wrong_share:.1%} against {theirs.wrong_share:.1%}"
             given = "thinned alike" if own_m else "all fixes"
-            rows.append(Comparison(f"{stage}, {given}", name, own.million_s, theirs.million_s, 2.0, note))
+            times_s, accurate = (own.million_s, theirs.million_s), own.wrong_share <= _MOST_WRONG_SHARE
+            rows.append(Comparison(f"{stage}, {given}", name, *times_s, 2.0, note, accurate))
     return rows
 
 
