@@ -1,5 +1,6 @@
 """The predictor and its settings."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -16,6 +17,9 @@ from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.weights import shipped
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
+
+_CAUTION = 6.0
+_SOON_S = 15.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,5 +68,7 @@ class Habit(Predictor[Memory, Journey]):
         forecast, doubt = state.outlook(now)
         if not self.doubt:
             return forecast
-        trust = model.fleet.networks.doubt.chances(doubt)[1]
+        # On a short edge the next forecast comes soon, so holding a doubtful one back costs little.
+        caution = 1 + _CAUTION * math.exp(-model.roads.travel_s[now.edge] / _SOON_S)
+        trust = model.fleet.networks.doubt.chances(doubt)[1] ** caution
         return Forecast(forecast.paths, trust * np.asarray(forecast.weights), forecast.destinations)
