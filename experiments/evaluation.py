@@ -56,25 +56,22 @@ class Evaluation:
 def enter_predictors(names: Sequence[str] | None, settings: WarningSettings) -> tuple[list[Entrant], dict[str, str]]:
     """Check the predictors before any long work. Return the sound ones, and the failures of those that raised."""
     entrants, failures = [], {}
-    try:
-        specs = [Spec.parse(name) for name in names or DEFAULT]
-        labels = [spec.label for spec in specs]
-        for label in (label for label in labels if labels.count(label) > 1):
-            raise SpecError(f"Two predictors are called {label}. Drop one, or name it, as in --predictor other={label}")
-        for spec in specs:
-            try:
-                if spec.target in _YARDSTICKS:
-                    spec.construct(_YARDSTICKS[spec.target])
-                else:
-                    spec.make()
-            except SpecError:
-                raise
-            except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
-                failures[spec.label] = f"{spec.label} failed to load:\n{own_traceback(error)}"
+    specs = [Spec.parse(name) for name in names or DEFAULT]
+    labels = [spec.label for spec in specs]
+    for label in (label for label in labels if labels.count(label) > 1):
+        raise SpecError(f"Two predictors are called {label}. Drop one, or name it, as in --predictor other={label}")
+    for spec in specs:
+        try:
+            if spec.target in _YARDSTICKS:
+                spec.construct(_YARDSTICKS[spec.target])
             else:
-                entrants.append(Entrant(spec, _carried_rules(spec, settings)))
-    except SpecError as error:
-        raise InputError(str(error)) from None
+                spec.make()
+        except SpecError:
+            raise
+        except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
+            failures[spec.label] = f"{spec.label} failed to load:\n{own_traceback(error)}"
+        else:
+            entrants.append(Entrant(spec, _carried_rules(spec, settings)))
     if not entrants:
         raise InputError("\n".join(failures.values()))
     return entrants, failures
