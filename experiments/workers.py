@@ -10,9 +10,10 @@ from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from multiprocessing import get_context, parent_process
+from multiprocessing import active_children, get_context, parent_process
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import psutil
 from rich.console import Console
@@ -46,6 +47,7 @@ class Workers:
     def __init__(self, count: int | None = None) -> None:
         self.count = count or min(_usable_cores(), 8)
         self._pool: ProcessPoolExecutor | None = None
+        self._members: set[BaseProcess] = set()
         self._side_jobs: list[Callable[[], object]] = []
 
     def __enter__(self) -> Self:
@@ -91,16 +93,25 @@ class Workers:
         if self._pool is None:
             self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
         packed = pickle.dumps(work)  # once, since it grows with the drivers, as the tasks do
-        with _by_default(HUGE_PAGES):
+        with _by_default(HUGE_PAGES), self._noting_members():
             while self._side_jobs:
                 self._pool.submit(self._side_jobs.pop())
             return [self._pool.submit(_do, packed, task) for task in tasks]
 
+    @contextmanager
+    def _noting_members(self) -> Iterator[None]:
+        """The pool starts its processes as tasks are submitted, and has no public list of them."""
+        earlier = active_children()
+        try:
+            yield
+        finally:
+            self._members |= set(active_children()).difference(earlier)
+
     def _stop(self, *, at_once: bool) -> None:
         if self._pool is not None:
             if at_once:
-                for worker in list(self._pool._processes or ()):
-                    kill_with_children(worker)
+                for worker in self._members.intersection(active_children()):
+                    kill_with_children(cast("int", worker.pid))
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
