@@ -3,6 +3,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -154,7 +155,7 @@ def overpass(monkeypatch):
         def do_POST(self):
             server.requests += 1
             self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
+            self.send_response(server.status)
             self.end_headers()
             self.wfile.write(server.reply)
 
@@ -167,7 +168,7 @@ def overpass(monkeypatch):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests = 0
+        server.requests, server.status = 0, 200
         for name in ("overpass_url", "nominatim_url"):
             monkeypatch.setattr(osmnx.settings, name, f"http://127.0.0.1:{server.server_port}/api")
         monkeypatch.setattr(osmnx.settings, "overpass_rate_limit", False)
@@ -218,3 +219,11 @@ def test_offline_the_message_says_how_to_give_a_file(overpass):
     overpass.server_close()
     with pytest.raises(InputError, match="--osm FILE"):
         build_city(MapSettings(box=(8.0, 50.0, 8.1, 50.1)))
+
+
+def test_a_server_that_stays_busy_is_not_asked_for_ever(overpass, monkeypatch):
+    monkeypatch.setattr("osmnx._overpass.time", SimpleNamespace(sleep=lambda _: None))
+    overpass.status, overpass.reply = 504, b""
+    with pytest.raises(InputError, match="too busy"):
+        build_city(MapSettings(box=(-31.01, -0.01, -30.9, 0.1)))
+    assert overpass.requests == 4

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from scenarios.osm.elements import Elements, Node, Relation, Way
 from scenarios.osm.road_types import ROAD_TYPES
 
 _FILE = "map.osm.pbf"
+_BUSY = (429, 504)
+_MOST_REFUSALS = 4
 
 
 def downloaded_map(area: Box | str) -> Path:
@@ -50,8 +53,16 @@ def _fetch(area: Box | str) -> Elements:
 def _explained_failure(area: Box | str) -> Iterator[None]:
     import osmnx
 
-    # OSMnx would otherwise keep a second copy in ./cache.
-    kept, osmnx.settings.use_cache = osmnx.settings.use_cache, False
+    settings, refusals = osmnx.settings, count(1)
+
+    def give_up_if_busy(response: Any, **_: object) -> None:
+        # OSMnx would ask a busy server again and again, without end.
+        if response.status_code in _BUSY and next(refusals) >= _MOST_REFUSALS:
+            raise ValueError("the server is too busy; try again later")
+
+    kept = settings.use_cache, settings.requests_kwargs
+    settings.use_cache = False  # it would keep a second copy in ./cache
+    settings.requests_kwargs = settings.requests_kwargs | {"hooks": {"response": give_up_if_busy}}
     try:
         yield
     except (OSError, ValueError, TypeError) as error:
@@ -60,7 +71,7 @@ def _explained_failure(area: Box | str) -> Iterator[None]:
             "elsewhere (such as download.geofabrik.de) and give it with --osm FILE."
         ) from error
     finally:
-        osmnx.settings.use_cache = kept
+        settings.use_cache, settings.requests_kwargs = kept
 
 
 def _query(polygon: str, timeout_s: int) -> str:
