@@ -27,7 +27,6 @@ REAL_SIGMA_M = 8.0
 
 _CODE = ("experiments.real_trips", "predictors.matching", "scenarios.records", "scenarios.traces")
 _LEAST_CONNECTED_SHARE = 0.05
-_FAR_M = 1e8
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,8 +148,7 @@ def _match_driver(task: _Task) -> Floats:
 
 
 def match_trace(trace: Trace, roads: RoadGraph, matcher: Matcher, zone: ZoneInfo) -> RealTrip:
-    # The map's projection has no finite answer for the far side of the Earth.
-    xy_m = np.nan_to_num(roads.projection.to_xy(trace.lon, trace.lat), nan=_FAR_M, posinf=_FAR_M, neginf=-_FAR_M)
+    xy_m = roads.projection.to_finite_xy(trace.lon, trace.lat)
     fixes, matching = Fixes(trace.time_s.copy(), xy_m), matcher.start()
     matching.extend(fixes)
     match, departure = matching.match, datetime.fromtimestamp(trace.time_s[0], zone)

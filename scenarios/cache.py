@@ -54,14 +54,15 @@ def code_digest(*modules: str) -> str:
             found.add(source)
             for package, names in _OWN_IMPORT.findall(source.read_text("utf-8")):
                 waiting += [package] if "." in package else [f"{package}.{name}" for name in names.split(", ")]
-    return digest([file_digest(source) for source in sorted(found)], _library_versions())
+    return digest([file_digest(source) for source in sorted(found)], library_versions())
 
 
 @cache
-def _library_versions() -> list[str]:
+def library_versions() -> dict[str, str]:
+    """Of those that can change a result."""
     from importlib.metadata import version
 
-    return [version(library) for library in _LIBRARIES]
+    return {library: version(library) for library in _LIBRARIES}
 
 
 def entry(stage: str, key: str) -> Path:

@@ -10,7 +10,6 @@ from scenarios.roads import RoadGraph
 from scenarios.settings import JamPlace
 
 _NEAR_M = 60.0
-_FAR_M = 1e8
 _COMPASS_DEG = {"north": 0.0, "east": 90.0, "south": 180.0, "west": 270.0}
 _HEADING_SLACK_DEG = 60.0
 
@@ -27,7 +26,7 @@ def find_spot(roads: RoadGraph, place: JamPlace, preferred: Bools) -> Spot:
     named = _named_edges(roads, place)
     has_point = place.lon is not None and place.lat is not None
     if place.lon is not None and place.lat is not None:
-        point_m = np.nan_to_num(roads.projection.to_xy(place.lon, place.lat), nan=_FAR_M, posinf=_FAR_M, neginf=-_FAR_M)
+        point_m = roads.projection.to_finite_xy(place.lon, place.lat)
     else:
         point_m = np.average(roads.end_xy_m[named], axis=0, weights=roads.length_m[named])
     edges = np.flatnonzero(named).astype(np.int32)

@@ -14,8 +14,6 @@ from experiments.stages.forecasting import Forecasts
 from scenarios import PACKAGES, cache
 from scenarios.settings import Scenario
 
-_LIBRARIES = ("queuecast", "eclipse-sumo", "mesa", "simpy", "numpy", "scipy", "numba", "pandas", "scikit-learn", "jax")
-
 
 def gather(
     evaluation: Evaluation, scenario: Scenario, entrants: Sequence[Entrant], command: Sequence[str], timings: Timings,
@@ -36,7 +34,7 @@ def gather(
         },
         "failed_predictors": evaluation.failures,
         "plug_in_reads": reads_in(own.folder(driver) for own in forecasts for driver in bench.study.tested),
-        "versions": library_versions(),
+        "versions": software_versions(),
         "map": {"edges": len(bench.study.city.roads), "notes": bench.study.city.notes},
         "drivers": {"observed": len(bench.study.drivers), "tested": len(bench.study.tested)},
         **facts,
@@ -55,12 +53,10 @@ def gather(
     )
 
 
-def library_versions() -> dict[str, str]:
-    def installed(name: str) -> str:
-        try:
-            return version(name)
-        except PackageNotFoundError:  # run from a checkout
-            return "not installed"
-
-    source = cache.code_digest(*PACKAGES)
-    return {"python": platform.python_version(), "source": source} | {name: installed(name) for name in _LIBRARIES}
+def software_versions() -> dict[str, str]:
+    try:
+        own = version("queuecast")
+    except PackageNotFoundError:  # run from a checkout
+        own = "not installed"
+    ours = {"python": platform.python_version(), "queuecast": own, "source": cache.code_digest(*PACKAGES)}
+    return ours | cache.library_versions()

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from experiments.output.csv_files import write_csv
 from experiments.output.folder import check_folder, replacing
-from experiments.output.gathering import library_versions
+from experiments.output.gathering import software_versions
 from experiments.plug_in_files import current_key
 from experiments.sweep.cluster import connected, do_on_cluster
 from experiments.sweep.jobs import Answer, Job
@@ -59,7 +59,7 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 def _do_cells(
     packer: Packer, backend: Backend, scratch: Path, cells: Sequence[Cell], rules_from: Path | None
 ) -> list[Outcome]:
-    jobs, libraries = [packer.job(cell, rules_from) for cell in cells], library_versions()
+    jobs, libraries = [packer.job(cell, rules_from) for cell in cells], software_versions()
     kept = {job.key: cache.entry("cells", current_key(cache.digest(job.key, libraries), _reads)) for job in jobs}
     waiting = {job.key: job for job in jobs if not kept[job.key].exists()}
     cell_of = {job.key: cell for job, cell in zip(jobs, cells, strict=True)}

@@ -24,6 +24,7 @@ SIGNAL_DELAY_S = 10.0
 _TURN_DELAY_S = 5.0
 _U_TURN_DELAY_S = 60.0
 _SAMPLE_SPACING_M = 20.0
+_FAR_M = 1e8
 
 
 class RoadClass(IntEnum):
@@ -48,6 +49,10 @@ class Projection:
     def to_xy(self, lon: ArrayLike, lat: ArrayLike) -> Floats:
         x_m, y_m = self._proj(np.asarray(lon, float), np.asarray(lat, float))
         return np.asarray(np.stack([x_m, y_m], axis=-1) + self.offset_m)
+
+    def to_finite_xy(self, lon: ArrayLike, lat: ArrayLike) -> Floats:
+        """The far side of the Earth, for which a projection has no answer, is put far away."""
+        return np.nan_to_num(self.to_xy(lon, lat), nan=_FAR_M, posinf=_FAR_M, neginf=-_FAR_M)
 
     def to_lonlat(self, xy_m: Floats) -> Floats:
         projected = xy_m - self.offset_m

@@ -20,16 +20,16 @@ def check_placement(traces: Traces, roads: RoadGraph) -> None:
     """Raise an `InputError` if the traces do not belong on this map as they are."""
     rows = np.unique(np.linspace(0, len(traces.lon) - 1, _SAMPLE).astype(int))
     lon, lat = traces.lon[rows], traces.lat[rows]
-    inside = _to_road_m(roads, roads.projection.to_xy(lon, lat)) < _ON_MAP_M
+    inside = _to_road_m(roads, roads.projection.to_finite_xy(lon, lat)) < _ON_MAP_M
     if inside.mean() < _LEAST_SHARE:
         raise InputError(_why_off_the_map(roads, lon, lat, float(inside.mean())))
     lon, lat = lon[inside], lat[inside]
-    xy_m = roads.projection.to_xy(lon, lat)
+    xy_m = roads.projection.to_finite_xy(lon, lat)
     typical_m = np.median(_to_road_m(roads, xy_m))
     if _CHINA.holds(lon.mean(), lat.mean()):
         east_deg, north_deg = gcj02_shift_deg(lon, lat)
         for sign, shifted, other in ((-1, "traces are", "map"), (1, "map is", "traces")):
-            moved_m = roads.projection.to_xy(lon + sign * east_deg, lat + sign * north_deg)
+            moved_m = roads.projection.to_finite_xy(lon + sign * east_deg, lat + sign * north_deg)
             if (mended_m := np.median(_to_road_m(roads, moved_m))) < _CLEARLY_NEARER * typical_m and typical_m > 15:
                 raise InputError(
                     f"The {shifted} probably in GCJ-02, as from a Chinese map service, and the {other} in WGS-84: "
@@ -61,11 +61,8 @@ def gcj02_shift_deg(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
 
 
 def _to_road_m(roads: RoadGraph, xy_m: Floats) -> Floats:
-    # A projection has no finite answer for the far side of the Earth.
     far_m = 2 * _ON_MAP_M
-    distance_m, _ = roads.samples[2].query(
-        np.nan_to_num(xy_m, nan=1e9, posinf=1e9, neginf=1e9), distance_upper_bound=far_m
-    )
+    distance_m, _ = roads.samples[2].query(xy_m, distance_upper_bound=far_m)
     return np.asarray(np.minimum(distance_m, far_m))
 
 
@@ -77,7 +74,8 @@ def _why_off_the_map(roads: RoadGraph, lon: Floats, lat: Floats, share: float) -
         "both coordinates have the wrong sign. West and south are negative": (-lon, -lat),
     }
     for cause, mended in slips.items():
-        if (_to_road_m(roads, roads.projection.to_xy(*mended)) < _ON_MAP_M).mean() > max(_LEAST_SHARE, 2 * share):
+        on_map = _to_road_m(roads, roads.projection.to_finite_xy(*mended)) < _ON_MAP_M
+        if on_map.mean() > max(_LEAST_SHARE, 2 * share):
             return f"The traces lie off the map, because {cause}."
     map_lon, map_lat = roads.projection.to_lonlat(roads.end_xy_m.mean(axis=0))
     return (
