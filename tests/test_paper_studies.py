@@ -11,9 +11,7 @@ from experiments.reproduce.study import Inputs
 from predictors.methods.route_hmm import FroehlichKrumm, RouteHmm
 from scenarios.errors import InputError
 from scenarios.traces import Traces
-from tests import test_thesis_methods as commuter
 
-corners, commutes = commuter.corners, commuter.commutes
 MONDAY = datetime(2025, 3, 3, tzinfo=UTC)
 
 
