@@ -28,7 +28,7 @@ class RouteChoice:
         self._temperament = temperament
         taste = rng.lognormal(0, _TASTE_SPREAD, streets.max() + 1)[streets]
         side_street = roads.road_class == RoadClass.RESIDENTIAL
-        self._felt_s = roads.travel_s * taste * np.where(side_street, _SIDE_STREET_DISLIKE, 1)
+        self.felt_s = roads.travel_s * taste * np.where(side_street, _SIDE_STREET_DISLIKE, 1)
         self._known: dict[tuple[Place, Place], list[Edges]] = {}
 
     def choose(self, origin: Place, destination: Place, rng: np.random.Generator) -> Edges:
@@ -46,7 +46,7 @@ class RouteChoice:
     def _ranked(self, origin: Place, destination: Place, rank: int) -> Edges:
         routes = self._known.setdefault((origin, destination), [])
         while len(routes) <= rank:
-            felt_s = self._felt_s.copy()
+            felt_s = self.felt_s.copy()
             for better in routes:
                 felt_s[better] *= _ALTERNATIVE_PENALTY
             routes.append(fastest_route(self._roads, self.sides(origin), self.sides(destination), felt_s))
@@ -54,7 +54,7 @@ class RouteChoice:
 
     def _detour(self, route: Edges, rng: np.random.Generator) -> Edges:
         """The route with some stretch of it avoided, this once."""
-        felt_s = self._felt_s.copy()
+        felt_s = self.felt_s.copy()
         felt_s[route] /= _ALTERNATIVE_PENALTY
         first = rng.integers(len(route))
         felt_s[route[first : first + 1 + len(route) // 4]] *= _DETOUR_PENALTY * _ALTERNATIVE_PENALTY

@@ -42,8 +42,8 @@ class Routine:
     def move(self, rng: np.random.Generator) -> None:
         """Take a new home, and new places around it."""
         self.home = _draw_place(self._chances[Use.HOME].cumsum(), rng)
-        self._visit_odds = self._odds_from_home(Use.VISIT, self._temperament.range_m)
-        self.places = [_draw_place(self._visit_odds, rng) for _ in range(_KNOWN_PLACES)]
+        self.visit_odds = self._odds_from_home(Use.VISIT, self._temperament.range_m)
+        self.places = [_draw_place(self.visit_odds, rng) for _ in range(_KNOWN_PLACES)]
         self._fixtures = [
             (rng.integers(7), rng.uniform(17.5, 19.5), Stop(self._known_place(rng), rng.uniform(1, 2)))
             for _ in range(self._temperament.fixtures)
@@ -83,7 +83,7 @@ class Routine:
 
     def _errand(self, rng: np.random.Generator) -> Stop:
         is_new = rng.random() < self._temperament.new_place_chance
-        place = _draw_place(self._visit_odds, rng) if is_new else self._known_place(rng)
+        place = _draw_place(self.visit_odds, rng) if is_new else self._known_place(rng)
         return Stop(place, 0.1 + rng.exponential(0.6))
 
     def _known_place(self, rng: np.random.Generator) -> Place:

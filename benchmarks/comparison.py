@@ -24,10 +24,14 @@ class Comparison(NamedTuple):
     accurate_enough: bool = True
 
 
-def map_of(scenario: str) -> Path:
+def data_folder() -> Path:
     if "QUEUECAST_TEST_DATA" not in os.environ:
         raise SystemExit("Set QUEUECAST_TEST_DATA to a folder with maps/ann_arbor.osm.pbf and maps/beijing.osm.pbf.")
-    return Path(os.environ["QUEUECAST_TEST_DATA"], "maps", f"{scenario}.osm.pbf")
+    return Path(os.environ["QUEUECAST_TEST_DATA"]).resolve()
+
+
+def map_of(scenario: str) -> Path:
+    return data_folder() / "maps" / f"{scenario}.osm.pbf"
 
 
 def benchmark_city(scenario: str) -> City:

@@ -12,54 +12,57 @@ from agents.population import Population
 from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
 from experiments.workers import Workers
 from scenarios.city import City
-from scenarios.settings import DaySettings, DriverSettings, Scenario
+from scenarios.settings import DaySettings, Scenario
 from scenarios.sumo_programs import sumo_program
 from sim.driving import drive
 from sim.road import Car
-from sim.runs import RunPlan
+from sim.runs import RunPlan, group_days, plan_run
 from sim.sumo_files import copy_inputs, write_config
 
-_DRIVERS = 150
-_DAYS = 5
+_WEEK_DAYS = 5
 _ROUNDS = 2
 
 
 def measure() -> list[Comparison]:
-    """A working week of history, in CPU seconds. Ours runs in a worker, as in a job, and the peers as they come."""
-    city = benchmark_city("ann_arbor")
-    trips = Population(city, DriverSettings(), DaySettings(history=_DAYS - 1, test=1), 0, range(_DRIVERS)).plan()
-    with TemporaryDirectory() as scratch:
+    """Ann Arbor's history, in CPU seconds. Ours runs in a worker, as in a job, and the peers as they come."""
+    city, scenario = benchmark_city("ann_arbor"), Scenario()
+    days = DaySettings(history=scenario.days.history, test=1)
+    trips = Population(city, scenario.drivers, days, 0, range(scenario.drivers.count)).plan()
+    history = [plan_run(city, scenario, run, trips) for run in group_days(city.roads, scenario) if not run.is_test]
+    week = RunPlan("week", [trip for trip in trips if trip.day < _WEEK_DAYS])
+    import libsumo  # noqa: F401  (its import is not timed for either)
+
+    with TemporaryDirectory() as scratch, Workers(1) as worker:
         folder = Path(scratch)
         copy_inputs(folder, city.network, ())
-        together = _config(city, trips, folder / "together")
-        by_day = [_config(city, [t for t in trips if t.day == day], folder / f"day{day}") for day in range(_DAYS)]
-        peers = {
-            ("driving and recording", "socket TraCI with subscriptions", 2.0): lambda: _subscribed(together),
-            ("driving and recording", "libsumo reading nothing", 1 / 1.3): lambda: _unread(together),
-            ("driving the history", "sumo with FCD output, a run a day", 2.0): lambda: [*map(_with_fcd, by_day)],
-        }
-        import libsumo  # noqa: F401  (its import is not timed for either)
+        together = _config(city, week.trips, folder / "week")
+        by_day = [_config(city, [t for t in trips if t.day == d], folder / f"day{d}") for d in range(days.history)]
 
-        with Workers(1) as worker:
-            ours = partial(worker.map, partial(_ours_s, city, folder))
-            ours([trips[:2]], "warming up")
-            # In turns, since a shared machine's speed drifts.
-            rounds = [[*ours([trips], "driving"), *map(_cpu_s, peers.values())] for _ in range(_ROUNDS)]
-    ours_s, *peers_s = map(min, zip(*rounds, strict=True))
+        def ours(*runs: RunPlan) -> float:
+            return sum(worker.map(partial(_ours_s, city, folder), runs, "driving"))
+
+        ours(RunPlan("warming up", trips[:2]))
+        # In turns, since a shared machine's speed drifts.
+        rounds = [(ours(week), _cpu_s(_subscribed, together), _cpu_s(_unread, together)) for _ in range(_ROUNDS)]
+        ours_s, socket_s, unread_s = map(min, zip(*rounds, strict=True))
+        plain_s = sum(_cpu_s(_with_fcd, config) for config in by_day[::2])
+        history_s = ours(*history)
+        plain_s += sum(_cpu_s(_with_fcd, config) for config in by_day[1::2])
     return [
-        Comparison(stage, peer, ours_s, peer_s, target)
-        for (stage, peer, target), peer_s in zip(peers, peers_s, strict=True)
+        Comparison("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s, 2.0),
+        Comparison("driving and recording", "libsumo reading nothing", ours_s, unread_s, 1 / 1.3),
+        Comparison("driving the history", "sumo with FCD output, a run a day", history_s, plain_s, 2.0),
     ]
 
 
-def _ours_s(city: City, folder: Path, trips: Sequence[PlannedTrip]) -> float:
-    return _cpu_s(lambda: drive(city, Scenario(), RunPlan("history", trips), folder))
+def _ours_s(city: City, folder: Path, run: RunPlan) -> float:
+    return _cpu_s(drive, city, Scenario(), run, folder)
 
 
-def _cpu_s(work: Callable[[], object]) -> float:
+def _cpu_s(work: Callable[..., object], *arguments: object) -> float:
     """Of this process and its children."""
     before = sum(os.times()[:4])
-    work()
+    work(*arguments)
     return sum(os.times()[:4]) - before
 
 

@@ -35,7 +35,7 @@ class Dossier:
     trips: Floats
 
     def ways(self, edges: int | list[int]) -> RouteTree:
-        return routes_from(self.roads, edges, self.driver.routes._felt_s)
+        return routes_from(self.roads, edges, self.driver.routes.felt_s)
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Insider(Predictor[Dossier | None, Outing | None]):
         day, hours = now.departure.weekday(), hour - now.departure.hour - now.departure.minute / 60
         like_day = np.where(weekday == day, 1, np.where((weekday >= 5) == (day >= 5), 0.5, 0.01))
         weight = (np.exp(-((hours / 0.6) ** 2)) + 1e-3) * (kind == here) * like_day + 1e-9
-        anywhere, known = np.diff(routine._visit_odds, prepend=0) / routine._visit_odds[-1], goal >= 0
+        anywhere, known = np.diff(routine.visit_odds, prepend=0) / routine.visit_odds[-1], goal >= 0
         prior = np.bincount(goal[known].astype(int), weight[known], len(roads))
         prior += (weight[~known].sum() + 1e-3 * weight.sum()) * anywhere
         first = int(now.edges[0])

@@ -10,11 +10,12 @@ from experiments.output.results import read_results
 from experiments.scoring.judging import Bench, Source, Verdict, judge, prepare_bench
 from experiments.scoring.rules import Grid
 from experiments.scoring.yardsticks import Oracle, Radius
-from experiments.stages.forecasting import PredictorError, forecast
+from experiments.stages.fleet_models import begin_fleets
+from experiments.stages.forecasting import forecast
 from experiments.study import Study
 from experiments.workers import Workers
 from predictors.registry import DEFAULT, Spec, SpecError
-from predictors.running import own_traceback
+from predictors.running import PredictorError, own_traceback
 from predictors.warning import Rule
 from scenarios.errors import InputError
 from scenarios.settings import WarningSettings
@@ -95,6 +96,7 @@ def evaluate(
     study: Study, ground: Path, settings: WarningSettings, entrants: Sequence[Entrant], workers: Workers,
     timings: Timings,
 ) -> Evaluation:  # fmt: skip
+    begin_fleets(study, [entrant.spec for entrant in entrants], workers)
     with timings.stage("scoring"):
         bench = prepare_bench(study, ground, settings, workers)
     if not any(piece.has_warnable_meeting(settings.lead_s) for name in study.tested for piece in bench.pieces(name)):

@@ -22,7 +22,8 @@ PredictorOption = Annotated[
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a scenario key.")]
 SeedOption = Annotated[int | None, typer.Option(min=0, metavar="N", help="Replaces the scenario's seed.")]
 WorkersOption = Annotated[
-    int | None, typer.Option(min=1, max=256, metavar="N", help="Processes; by default one a core, up to 8.")
+    int | None,
+    typer.Option(min=1, max=256, metavar="N", help="Processes; by default as cores and memory allow."),
 ]
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The output folder; by default a new one in results/.")

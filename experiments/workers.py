@@ -36,6 +36,9 @@ ONE_THREAD = {
 # SUMO mostly waits for memory, and a tenth less with huge pages. Only Linux reads this, and only as a process starts.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
+_MOST_BY_DEFAULT = 8
+_BYTES_PER_WORKER = 2e9
+
 
 class WorkerLostError(CrashError):
     """A worker process ended without an answer."""
@@ -45,7 +48,7 @@ class Workers:
     """A pool for use in a `with` block. Processes start when first needed, and never outlive the block."""
 
     def __init__(self, count: int | None = None) -> None:
-        self.count = count or min(_usable_cores(), 8)
+        self.count = count or _default_count()
         self._pool: ProcessPoolExecutor | None = None
         self._members: set[BaseProcess] = set()
         self._side_jobs: list[Callable[[], object]] = []
@@ -133,9 +136,10 @@ class InProcess(Workers):
         super().fill(work, entries, title)
 
 
-def _usable_cores() -> int:
-    """A batch system or `taskset` may allow fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _default_count() -> int:
+    """One for each core that a batch system or `taskset` allows, as far as the free memory goes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, _MOST_BY_DEFAULT, int(psutil.virtual_memory().available // _BYTES_PER_WORKER)))
 
 
 @contextmanager

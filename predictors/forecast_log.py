@@ -8,6 +8,8 @@ from predictors.contract import Forecast
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
 
+PathArrays = tuple[Ints, Floats, Ints, Edges]
+
 MAX_PATHS = 2000
 _ROUNDING = 1e-6
 _NO_DESTINATION = (np.nan, np.nan, np.nan)
@@ -37,6 +39,11 @@ class ForecastLog:
     edges: Edges
     destination: Floats
     """For each call, x, y and the chance of the likeliest known destination; NaN without one."""
+
+    @property
+    def arrays(self) -> PathArrays:
+        """The paths, as compiled code takes them."""
+        return self.path_start, self.weights, self.edge_start, self.edges
 
     def paths(self, call: int) -> list[tuple[Edges, float]]:
         rows = range(self.path_start[call], self.path_start[call + 1])

@@ -1,8 +1,9 @@
 """Running a predictor for one driver: fit, then for each trip forecast and learn."""
 
-import io
 import pickle
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
@@ -11,6 +12,7 @@ from typing import Any
 from predictors.contract import Past, Predictor, Progress
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import Match, progress_calls
+from predictors.sharing import Shared
 from scenarios.records import Trip
 
 _TESTBED = (
@@ -18,6 +20,10 @@ _TESTBED = (
     str(Path(__file__).parent.with_name("experiments")),
     "<frozen",
 )
+
+
+class PredictorError(Exception):
+    """A predictor raised or broke the contract. The message has its name, the trip and its own traceback."""
 
 
 @dataclass
@@ -57,17 +63,11 @@ class DriverPredictor:
 
     def model_bytes(self) -> float:
         """The pickled model without the map, the raw trips and the fleet's model; NaN if it does not pickle."""
-        given = {id(part) for part in (self.past.roads, self.past.fleet, self.predictor, *self.past.trips)}
-
-        class OwnPart(pickle.Pickler):
-            def persistent_id(self, part: object) -> int | None:
-                return 0 if part is not None and id(part) in given else None
-
+        given = Shared(self.past.roads, self.past.fleet, singles=(self.predictor, *self.past.trips))
         try:
-            OwnPart(buffer := io.BytesIO()).dump(self.model)
+            return len(given.dumps(self.model))
         except (pickle.PicklingError, AttributeError, TypeError):
             return float("nan")
-        return buffer.tell()
 
 
 class TripPredictor:
@@ -85,6 +85,17 @@ class TripPredictor:
         forecast = predictor.forecast(model, self._state[0], now)
         self._driver.costs.update_s.append(perf_counter() - began)
         log.add(time_s, edge, forecast)
+
+
+@contextmanager
+def blaming(label: str, doing: Callable[[], str]) -> Iterator[None]:
+    """Turn whatever a predictor raises into a `PredictorError` that says what it was doing."""
+    try:
+        yield
+    except PredictorError:
+        raise
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
+        raise PredictorError(f"{label} failed on {doing()}:\n{own_traceback(error)}") from None
 
 
 def own_traceback(error: BaseException) -> str:

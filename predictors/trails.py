@@ -26,6 +26,18 @@ def period(departure: datetime) -> int:
     return time_band(departure) + TIME_BANDS * (departure.weekday() >= 5)
 
 
+def turns_taken(roads: RoadGraph, trips: Sequence[Trip]) -> tuple[Ints, Edges, Ints]:
+    """The trips' edges end to end, as each one's trip, itself, and the turn taken there.
+
+    That is -1 before a gap, and one past the edge's last turn where the trip ended.
+    """
+    counts = np.array([len(trip.edges) for trip in trips], np.int64)
+    edges = np.concatenate([*(trip.edges for trip in trips), [0]]).astype(np.int32)
+    turns, last = roads.turns_along(edges), counts.cumsum()[counts > 0] - 1
+    turns[last] = roads.turn_start[edges[last] + 1]
+    return np.repeat(np.arange(len(trips)), counts), edges[:-1], turns
+
+
 def _no_ints() -> Ints:
     return np.empty(0, np.int64)
 
@@ -50,12 +62,7 @@ class Trails:
         """These trails and those of further trips. A gap in a route leaves no mark."""
         if not trips:
             return self
-        counts = np.array([len(trip.edges) for trip in trips])
-        edges = np.concatenate([*(trip.edges for trip in trips), [0]]).astype(np.int32)
-        turns, edges = roads.turns_along(edges), edges[:-1]
-        trip_of = np.repeat(np.arange(len(trips)), counts)
-        last = np.cumsum(counts)[counts > 0] - 1
-        turns[last] = roads.turn_start[edges[last] + 1]
+        trip_of, edges, turns = turns_taken(roads, trips)
         marked = turns >= 0
         return type(self)(
             np.concatenate([self.mark_trip, trip_of[marked] + len(self.length_m)]),

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from predictors.forecast_log import ForecastLog
+from predictors.forecast_log import ForecastLog, PathArrays
 from predictors.matching import Match
 from scenarios.records import NO_EDGE, Bools, Edges, Fixes, Floats, Ints, JamMessage, Trip
 from scenarios.roads import RoadGraph
@@ -108,7 +108,7 @@ def first_warnings(
         call = np.searchsorted(log.time_s, positions.time_s, side="right") - 1
         call[positions.edge != log.edge[call]] = -1
         _apply_rule(
-            (log.path_start, log.weights, log.edge_start, log.edges), (positions.time_s, call, positions.offset_m),
+            log.arrays, (positions.time_s, call, positions.offset_m),
             (on_edge, row_jam, queues.tail_m, queues.head_m, queues.from_s, queues.until_s),
             roads.length_m, travel_s, horizons_s, thresholds + _ROUNDING, time_s,
         )  # fmt: skip
@@ -117,7 +117,7 @@ def first_warnings(
 
 @njit(cache=True)
 def _apply_rule(  # noqa: C901 (one loop, because calls that pass arrays are slow)
-    forecasts: tuple[Ints, Floats, Ints, Edges], seconds: tuple[Floats, Ints, Floats],
+    forecasts: PathArrays, seconds: tuple[Floats, Ints, Floats],
     queues: tuple[Ints, Ints, Floats, Floats, Floats, Floats], length_m: Floats, travel_s: Floats,
     horizons_s: Floats, thresholds: Floats, warned_s: Floats,
 ) -> None:  # fmt: skip

@@ -75,7 +75,7 @@ def _walk(
         turns = roads.turns_into(last) if upstream else np.arange(*roads.turn_start[last : last + 2])
         others = (roads.turn_from if upstream else roads.turn_edge)[turns]
         # Squared, so that a side street is not sent more cars than it can pass on.
-        odds = volumes.turns[turns] ** 2 * ~roads.turn_is_u[turns] * ~np.isin(others, route)
+        odds = volumes.turns[turns] ** 2 * ~roads.turn_is_u[turns] * [other not in route for other in others.tolist()]
         if not odds.any():
             break
         route.append(int(rng.choice(others, p=odds / odds.sum())))

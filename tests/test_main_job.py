@@ -100,7 +100,7 @@ def test_answers_do_not_change_when_the_future_of_the_trace_does(simulated, name
 
     def answers(fixes):
         match = Matcher(study.city.roads, 6).match(fixes)
-        predictor, _ = fit_driver(study, Spec.parse(name), driver, [past.trip for past in history])
+        predictor = fit_driver(study, Spec.parse(name), driver, [past.trip for past in history])
         log = predictor.forecast_trip(matched_trip(driver.name, "trip", trip.departure, fixes, match), match)
         said = [[(path.tolist(), weight) for path, weight in log.paths(call)] for call in range(len(log.time_s))]
         early = np.count_nonzero(log.time_s < fixes.time_s[half])
@@ -126,7 +126,7 @@ def test_another_drivers_history_makes_a_personal_predictor_worse(simulated, sma
         forecasts = Forecasts(cache.digest(study.key, "shifted", shift))
         for name, other in zip(study.tested, np.roll(study.tested, shift), strict=True):
             history = [past.trip for past in study.drivers[other].split()[0]]
-            predictor, _ = fit_driver(study, Spec.parse("markov"), study.drivers[name], history)
+            predictor = fit_driver(study, Spec.parse("markov"), study.drivers[name], history)
             logs = [predictor.forecast_trip(test.trip, test.match) for test in study.drivers[name].split()[1]]
             cache.write_record(forecasts.folder(name), DriverForecasts(logs, 0, 0, 0, np.zeros(1), 0))
         total = judge(bench, forecasts, None, workers, "markov").findings.cells.query("lead_s == 60").sum()

@@ -14,9 +14,10 @@ from experiments.evaluation import Entrant, Evaluation, Timings
 from experiments.scoring.outcomes import Outcome
 from experiments.scoring.rules import HALVES
 from experiments.scoring.yardsticks import Radius
-from experiments.stages.forecasting import Forecasts, PredictorError
+from experiments.stages.forecasting import Forecasts
 from experiments.workers import WorkerLostError, Workers
 from predictors.registry import Spec
+from predictors.running import PredictorError
 
 
 def close_loop(

@@ -1,7 +1,7 @@
 """The equipped cars of one SUMO run: the open loop's receiver, matcher, predictor and rule, fed as the cars drive."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, cached_property
@@ -15,13 +15,13 @@ from agents.plans import PlannedTrip
 from experiments.closed_loop.models import Models
 from experiments.scoring.judging import Bench
 from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
-from experiments.stages.forecasting import PredictorError, fit_driver
+from experiments.stages.fleet_models import fleet_model
 from experiments.stages.matchers import matcher_for
 from experiments.stages.observing import receiver_for, time_zone
 from predictors.congestion import add_expected_cars, congested_travel_s
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import Match, progress_calls
-from predictors.running import TripPredictor, own_traceback
+from predictors.running import TripPredictor, blaming
 from predictors.warning import Positions, Rule, Stretches, Warnings, first_warnings
 from scenarios.records import Edges, Fixes, Floats, JamMessage, Track
 from scenarios.settings import Scenario
@@ -71,17 +71,12 @@ class LiveAdvisor:
             self._feed = Stretches.reported(self._messages.items())
             self._forget_cleared_jams(track.time_s[-1] - zero_s)
         queues = self._feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=zero_s)
-        try:
-            with chdir(self._working_folder):
-                if trip.name not in self._cars:
-                    self._cars[trip.name] = self._equip(trip, track.time_s[0])
-                return [(jam, round(at_s - zero_s)) for jam, at_s in self._cars[trip.name].drive(track, queues)]
-        except (Exception, SystemExit) as error:  # a plug-in may raise anything
-            if not isinstance(source := self.service.source, Models):
-                raise
-            raise PredictorError(
-                f"{source.spec.label} failed in the closed loop on trip {trip.name}:\n{own_traceback(error)}"
-            ) from None
+        source, doing = self.service.source, f"trip {trip.name} in the closed loop"
+        blame = blaming(source.spec.label, lambda: doing) if isinstance(source, Models) else nullcontext()
+        with blame, chdir(self._working_folder):
+            if trip.name not in self._cars:
+                self._cars[trip.name] = self._equip(trip, track.time_s[0])
+            return [(jam, round(at_s - zero_s)) for jam, at_s in self._cars[trip.name].drive(track, queues)]
 
     def travel_s(self) -> Floats:
         if not self.service.recommends:
@@ -126,7 +121,7 @@ class LiveAdvisor:
         study, source = self.bench.study, self.service.source
         if not isinstance(source, Models):
             return None
-        return fit_driver(study, source.spec, study.drivers[study.tested[0]], ())[0].past.fleet
+        return fleet_model(study, source.spec, study.drivers[study.tested[0]].fleet_until_s).model
 
 
 class LiveCar:

@@ -4,7 +4,6 @@ Many of one driver's days are on the road at once, each needing the model of its
 stored, with what they have in common stored once, and each is unpacked for the length of its trip.
 """
 
-import io
 import pickle
 import zlib
 from dataclasses import dataclass, field
@@ -12,13 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-import cloudpickle
-
-from experiments.stages.forecasting import Forecasts, PredictorError, fit_driver
+from experiments.stages.forecasting import Forecasts, fit_driver
 from experiments.study import Driver, Study
 from experiments.workers import Workers
 from predictors.registry import Spec
-from predictors.running import Costs, DriverPredictor, own_traceback
+from predictors.running import Costs, DriverPredictor, blaming
+from predictors.sharing import Shared
 from scenarios import cache
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
@@ -39,38 +37,25 @@ class DriverModels:
 
     def keep(self, predictor: DriverPredictor, test: Trip, blocks: dict[bytes, bytes]) -> None:
         """`blocks` are those stored so far."""
-        shared = self._shared(predictor.past.roads, predictor.past.fleet)
-        numbers = {id(part): number for number, part in enumerate(shared) if part is not None}
         arrays: list[list[bytes]] = []
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, part: object) -> int | None:
-                return numbers.get(id(part))
 
         def store(array: pickle.PickleBuffer) -> None:
             data = array.raw()
             cut = (bytes(data[at : at + _BLOCK_BYTES]) for at in range(0, len(data), _BLOCK_BYTES))
             arrays.append([blocks.get(block) or blocks.setdefault(block, zlib.compress(block, 1)) for block in cut])
 
-        Pickler(objects := io.BytesIO(), 5, store).dump(predictor)
-        self._pickles.append((zlib.compress(objects.getvalue(), 1), arrays))
+        objects = Shared(predictor.past.roads, predictor.past.fleet, singles=self.trips).dumps(predictor, store)
+        self._pickles.append((zlib.compress(objects, 1), arrays))
         self.tests.append(test)
 
     def unpack(self, trip: str, start_s: float, roads: RoadGraph, fleet: Any) -> DriverPredictor:
         """A trip that the open loop lost gets the model of the last one before it."""
-        names, shared = [test.name for test in self.tests], self._shared(roads, fleet)
+        names = [test.name for test in self.tests]
         earlier = sum(test.start_s <= start_s for test in self.tests[1:])
         objects, arrays = self._pickles[names.index(trip) if trip in names else earlier]
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, number: int) -> object:
-                return shared[number]
-
         buffers = [bytearray().join(map(zlib.decompress, blocks)) for blocks in arrays]
-        return cast("DriverPredictor", Unpickler(io.BytesIO(zlib.decompress(objects)), buffers=buffers).load())
-
-    def _shared(self, roads: RoadGraph, fleet: Any) -> list[object]:
-        return [roads, fleet, *self.trips]
+        shared = Shared(roads, fleet, singles=self.trips)
+        return cast("DriverPredictor", shared.loads(zlib.decompress(objects), buffers))
 
 
 @dataclass(frozen=True)
@@ -95,17 +80,13 @@ def keep_models(study: Study, models: Models, drivers: list[str], workers: Worke
 def _keep(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
     history, tests = driver.split()
     models, blocks = DriverModels([observed.trip for observed in (*history, *tests)]), dict[bytes, bytes]()
-    try:
-        predictor, _ = fit_driver(study, spec, driver, models.trips[: len(history)])
+    doing = f"storing its models of driver {driver.name} for the closed loop, which needs models that pickle"
+    with blaming(spec.label, lambda: doing):
+        predictor = fit_driver(study, spec, driver, models.trips[: len(history)])
         for test in tests:
             while (ended := models.trips[len(predictor.past.trips)]).end_s < test.trip.start_s:
                 predictor.learn(ended)
             predictor.costs = Costs()
             models.keep(predictor, test.trip, blocks)
             predictor.forecast_trip(test.trip, test.match)  # a model may put off work until it is first asked
-    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
-        raise PredictorError(
-            f"{spec.label} failed while its models of driver {driver.name} were stored for the closed loop, "
-            f"which needs models that pickle:\n{own_traceback(error)}"
-        ) from None
     cache.write_record(folder, models)

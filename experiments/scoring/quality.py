@@ -9,7 +9,7 @@ from numba import njit
 from experiments.scoring.intervals import ratio
 from experiments.scoring.pieces import Piece
 from experiments.scoring.sums import Sums
-from predictors.forecast_log import ForecastLog
+from predictors.forecast_log import ForecastLog, PathArrays
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
 
@@ -40,18 +40,8 @@ class Quality(Sums):
         calls = np.flatnonzero((log.time_s > track.time_s[0] - 1) & (log.time_s <= track.time_s[-1]))
         second = np.searchsorted(track.time_s, log.time_s[calls])
         passed = np.array([piece.believed.offset_m[second], track.offset_m[second]])
-        forecasts = log.path_start, log.weights, log.edge_start, log.edges
-        _add_chances(
-            forecasts,
-            calls,
-            track.route,
-            track.step[second],
-            passed,
-            roads.length_m,
-            travel_s,
-            self.chances,
-            self.brier,
-        )
+        steps = track.step[second]
+        _add_chances(log.arrays, calls, track.route, steps, passed, roads.length_m, travel_s, self.chances, self.brier)
         if not piece.ends_in_gap and piece.driven_m[-1] > 0:
             self._add_marks(roads, piece, log)
             named = log.destination[calls][~np.isnan(log.destination[calls, 0])]
@@ -67,8 +57,7 @@ class Quality(Sums):
         # The first forecast stands for the start, since the matcher takes some seconds to find the car.
         calls = np.maximum(np.searchsorted(log.time_s, track.time_s[second], side="right") - 1, 0)
         self.marks[reached, 1] += np.hypot(*(log.destination[calls, :2] - track.xy_m[-1]).T) <= SAME_PLACE_M
-        for mark, call, step in zip(reached, calls, track.step[second], strict=True):
-            self.marks[mark, 2] += _overlap(roads, log, call, track.route[step:])
+        self.marks[reached, 2] += _overlaps(log.arrays, calls, track.route, track.step[second], roads.length_m)
 
     def calibration(self) -> pd.DataFrame:
         """Ten bins of equal count. Forecasts of one chance that straddle two bins are shared between them."""
@@ -100,7 +89,7 @@ class Quality(Sums):
 
 @njit(cache=True)
 def _add_chances(
-    forecasts: tuple[Ints, Floats, Ints, Edges], calls: Ints, route: Edges, steps: Ints, passed_m: Floats,
+    forecasts: PathArrays, calls: Ints, route: Edges, steps: Ints, passed_m: Floats,
     length_m: Floats, travel_s: Floats, bins: Floats, brier: Floats,
 ) -> None:  # fmt: skip
     """Judge each edge that a path, or the true route, enters within the window. It counts as driven if it is later."""
@@ -135,11 +124,23 @@ def _add_chances(
             chance[edge] = 0.0
 
 
-def _overlap(roads: RoadGraph, log: ForecastLog, call: int, rest: Edges) -> float:
-    """The length that the heaviest path shares with the rest of the route, over the length of both together."""
-    first, last = log.path_start[call : call + 2]
-    if first == last:
-        return 0.0
-    heaviest = first + log.weights[first:last].argmax()
-    said, driven = set(log.edges[log.edge_start[heaviest] : log.edge_start[heaviest + 1]].tolist()), set(rest.tolist())
-    return float(roads.length_m[sorted(said & driven)].sum() / roads.length_m[sorted(said | driven)].sum())
+@njit(cache=True)
+def _overlaps(forecasts: PathArrays, calls: Ints, route: Edges, steps: Ints, length_m: Floats) -> Floats:
+    """The length that each heaviest path shares with the rest of the route, over the length of both together."""
+    path_start, weights, edge_start, edges = forecasts
+    overlaps, said_in, driven_in = np.zeros(len(calls)), np.full(len(length_m), -1), np.full(len(length_m), -1)
+    for number, call in enumerate(calls):
+        if path_start[call] == path_start[call + 1]:
+            continue
+        heaviest = path_start[call] + weights[path_start[call] : path_start[call + 1]].argmax()
+        both_m = either_m = 0.0
+        for edge in edges[edge_start[heaviest] : edge_start[heaviest + 1]]:
+            either_m += length_m[edge] * (said_in[edge] != number)
+            said_in[edge] = number
+        for edge in route[steps[number] :]:
+            if driven_in[edge] != number:
+                driven_in[edge] = number
+                both_m += length_m[edge] * (said_in[edge] == number)
+                either_m += length_m[edge] * (said_in[edge] != number)
+        overlaps[number] = both_m / either_m
+    return overlaps

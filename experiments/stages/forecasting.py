@@ -4,26 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from time import perf_counter
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from experiments.plug_in_files import current_key, files_around, noting_reads, reads_in, write_reads
-from experiments.stages.fleet_trips import FleetTrips
+from experiments.stages.fleet_models import built_in_code, fit_fleets, fleet_model
 from experiments.study import Driver, Study
 from experiments.workers import WorkerLostError, Workers
 from predictors.contract import Past
 from predictors.forecast_log import ForecastLog
 from predictors.registry import BUILT_IN, Spec
-from predictors.running import DriverPredictor, own_traceback
+from predictors.running import DriverPredictor, PredictorError, blaming
 from scenarios import cache
 from scenarios.records import Floats, Trip
 from scenarios.seeds import stream_seed
-
-
-class PredictorError(Exception):
-    """A predictor raised or broke the contract. The message has its name, the trip and its own traceback."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +50,11 @@ def forecast(study: Study, spec: Spec, workers: Workers) -> Forecasts:
     key = cache.digest(study.key, study.seed, spec.target, spec.settings, _code_of(spec))
     forecasts = Forecasts(current_key(key, lambda key: reads_in(map(Forecasts(key).folder, study.tested))))
     work = _forecast_driver if spec.target in BUILT_IN else _forecast_noting_reads
-    # Drivers who share a fleet model come together, so that a worker fits each one once.
+    # Drivers who share a fleet model come together, so that a worker takes up each one once.
     drivers = sorted((study.drivers[name] for name in study.tested), key=lambda driver: driver.fleet_until_s)
     tasks = {forecasts.folder(driver.name): driver for driver in drivers}
     try:
+        fit_fleets(study, spec, (driver for folder, driver in tasks.items() if not folder.exists()), workers)
         workers.fill(partial(work, study, spec), tasks, spec.label[:24])
     except WorkerLostError as error:
         raise PredictorError(str(error)) from None
@@ -68,24 +64,15 @@ def forecast(study: Study, spec: Spec, workers: Workers) -> Forecasts:
 def _code_of(spec: Spec) -> object:
     """What a predictor's answers can depend on besides its settings and the trips."""
     if spec.target in BUILT_IN:
-        return cache.code_digest(__name__, f"predictors.methods.{BUILT_IN[spec.target].partition(':')[0]}")
+        return built_in_code(__name__, spec)
     return cache.code_digest(__name__, "predictors"), files_around(spec)
 
 
-_fleet_model: dict[object, tuple[Any, float]] = {}
-
-
-def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) -> tuple[DriverPredictor, float]:
-    """A new predictor fitted to these trips of a driver, and the seconds that its fleet model took."""
-    key = study.key, repr(spec), driver.fleet_until_s
-    if key not in _fleet_model:
-        _fleet_model.clear()
-        predictor, began = spec.make(), perf_counter()
-        fleet = predictor.fit_fleet(study.city.roads, FleetTrips(study, driver.fleet_until_s))
-        _fleet_model[key] = fleet, perf_counter() - began
-    fleet, fleet_fit_s = _fleet_model[key]
+def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) -> DriverPredictor:
+    """A new predictor fitted to these trips of a driver."""
+    fleet = fleet_model(study, spec, driver.fleet_until_s).model
     past = Past(study.city.roads, trips, fleet, stream_seed(study.seed, driver.name, "predictor"))
-    return DriverPredictor(spec.make(), past), fleet_fit_s
+    return DriverPredictor(spec.make(), past)
 
 
 def _forecast_noting_reads(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
@@ -97,8 +84,8 @@ def _forecast_noting_reads(study: Study, spec: Spec, driver: Driver, folder: Pat
 def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
     history, tests = driver.split()
     doing = f"fitting driver {driver.name}"
-    try:
-        predictor, fleet_fit_s = fit_driver(study, spec, driver, [past.trip for past in history])
+    with blaming(spec.label, lambda: doing):
+        predictor = fit_driver(study, spec, driver, [past.trip for past in history])
         logs, unlearnt = [], list[Trip]()
         for test in tests:
             # A trip is learnt once it has ended, which a recorded one may not have when the next starts.
@@ -108,9 +95,7 @@ def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> 
             doing = f"trip {test.trip.name}"
             logs.append(predictor.forecast_trip(test.trip, test.match))
             unlearnt.append(test.trip)
-    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
-        raise PredictorError(f"{spec.label} failed on {doing}:\n{own_traceback(error)}") from None
-    costs = predictor.costs
+    costs, fleet_fit_s = predictor.costs, fleet_model(study, spec, driver.fleet_until_s).fit_s
     record = DriverForecasts(
         logs, fleet_fit_s, costs.fit_s, costs.learn_s, np.array(costs.update_s), predictor.model_bytes()
     )

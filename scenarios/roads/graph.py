@@ -144,9 +144,12 @@ class RoadGraph:
 
     def position(self, edges: ArrayLike, offset_m: ArrayLike) -> Floats:
         """The points at these offsets along these edges."""
+        along_m, x_m, y_m = self._laid_out
         edges = np.asarray(edges)
-        along_m = self._laid_out_m[self.shape_start[edges]] + np.clip(offset_m, 0, self.length_m[edges])
-        return np.stack([np.interp(along_m, self._laid_out_m, axis) for axis in self._shape_axes], axis=-1)
+        at_m = along_m[self.shape_start[edges]] + np.minimum(np.maximum(offset_m, 0), self.length_m[edges])
+        points = np.empty((*np.shape(at_m), 2))
+        points[..., 0], points[..., 1] = np.interp(at_m, along_m, x_m), np.interp(at_m, along_m, y_m)
+        return points
 
     def offsets_along(self, edges: Edges, xy_m: Floats) -> Floats:
         """The inverse of `position`: where each edge comes nearest to its point."""
@@ -235,15 +238,12 @@ class RoadGraph:
         """Edges by their SUMO id."""
         return {name: edge for edge, name in enumerate(self.sumo_id.tolist())}
 
-    @_derived
-    def _laid_out_m(self) -> Floats:
-        # All shapes end to end, a metre apart, so that one interpolation serves any edges.
+    @cached_property
+    def _laid_out(self) -> tuple[Floats, Floats, Floats]:
+        """All shapes end to end, a metre apart, as distance, x and y. `np.interp` would copy read-only arrays."""
         first_m = np.cumsum(self.length_m + 1) - (self.length_m + 1)
-        return np.repeat(first_m, np.diff(self.shape_start)) + self.shape_offset_m
-
-    @_derived
-    def _shape_axes(self) -> Floats:
-        return np.ascontiguousarray(self.shape_xy_m.T)
+        x_m, y_m = self.shape_xy_m.T.copy()
+        return np.repeat(first_m, np.diff(self.shape_start)) + self.shape_offset_m, x_m, y_m
 
 
 @njit(cache=True)

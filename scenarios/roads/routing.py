@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from numba.extending import register_jitable
 
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads.graph import RoadGraph
@@ -62,7 +61,9 @@ def _tree(
     edge_s = (roads.travel_s if edge_cost is None else edge_cost).view()
     turn_s = (roads.turn_delay_s if turn_cost is None else turn_cost).view()
     edge_s.flags.writeable = turn_s.flags.writeable = False
-    found = _dijkstra(
+    if not (edge_s.min() >= 0 and turn_s.min(initial=0) >= 0):
+        raise ValueError("the costs of edges and turns must not be negative or NaN")
+    found = _search(
         roads.turn_start, *roads.incoming, roads.turn_from, roads.turn_edge, turn_s, edge_s, roads.length_m,
         np.array(root, np.int64, ndmin=1), np.array(goal, np.int64, ndmin=1), backwards,
     )  # fmt: skip
@@ -70,70 +71,54 @@ def _tree(
 
 
 @njit(cache=True)
-def _dijkstra(
+def _search(
     out_start: Ints, in_start: Ints, in_turns: Ints, turn_from: Edges, turn_edge: Edges, turn_cost: Floats,
     edge_cost: Floats, edge_length_m: Floats, roots: Ints, goals: Ints, backwards: bool,
 ) -> tuple[Floats, Floats, Edges]:  # fmt: skip
-    # Ours, not scipy's: that one can neither stop at a goal nor take new costs without a new matrix.
-    cost = np.full(len(edge_cost), np.inf)
-    length_m = np.full(len(edge_cost), np.inf)
-    towards_root = np.full(len(edge_cost), NO_EDGE, np.int32)
-    is_goal = np.zeros(len(edge_cost), np.bool_)
-    for goal in goals:
-        is_goal[goal] = True
-    room = len(turn_edge) + len(roots)
-    costs, edges, size = np.empty(room), np.empty(room, np.int32), 0
+    """Dijkstra's answer without its heap: each round expands the frontier's edges that cost at most its mean.
+
+    An edge that then becomes cheaper is expanded again, which few are. Of equal routes, the one that was cheaper
+    an edge before wins. It is ours, as scipy's can neither stop at a goal nor take new costs without a new matrix.
+    """
+    count = len(edge_cost)
+    cost, length_m = np.full(count, np.inf), np.full(count, np.inf)
+    towards_root, waits = np.full(count, NO_EDGE, np.int32), np.zeros(count, np.bool_)
+    # Unsigned, since numba checks each signed index for counting from the end.
+    frontier, due, size = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32), 0
     for root in roots:
         cost[root] = length_m[root] = 0.0
-        _sift_up(costs, edges, size, 0.0, np.int32(root))
-        size += 1
+        frontier[size], size, waits[root] = root, size + (not waits[root]), True
+    start = in_start if backwards else out_start
     while size:
-        reached, edge, size = costs[0], edges[0], size - 1
-        _pop(costs, edges, size)
-        if is_goal[edge]:
+        least, total, best_goal = np.inf, 0.0, np.inf
+        for row in range(size):
+            least, total = min(least, cost[frontier[row]]), total + cost[frontier[row]]
+        for goal in goals:
+            best_goal = min(best_goal, cost[goal])
+        if best_goal < least:
             break
-        if reached > cost[edge]:
-            continue
-        first = in_start[edge] if backwards else out_start[edge]
-        last = in_start[edge + 1] if backwards else out_start[edge + 1]
-        for row in range(first, last):
-            turn = in_turns[row] if backwards else row
-            entered = turn_edge[turn]
-            other = turn_from[turn] if backwards else entered
-            through = reached + turn_cost[turn] + edge_cost[entered]
-            if through < cost[other]:
-                if size == room:  # only if edges come up again and again
-                    raise ValueError("the costs of edges and turns must not be negative")
-                cost[other] = through
-                length_m[other] = length_m[edge] + edge_length_m[entered]
-                towards_root[other] = edge
-                _sift_up(costs, edges, size, through, other)
-                size += 1
+        bound, kept, taken = max(total / size, least), 0, 0
+        for row in range(size):
+            frontier[kept] = due[taken] = edge = frontier[row]
+            kept, taken = kept + (cost[edge] > bound), taken + (cost[edge] <= bound)
+        size = kept
+        for number in range(taken):
+            edge = due[number]
+            reached, waits[edge] = cost[edge], False
+            for row in range(start[edge], start[edge + 1]):
+                turn = np.uint64(in_turns[np.uint64(row)] if backwards else row)
+                entered = np.uint32(turn_edge[turn])
+                other = np.uint32(turn_from[turn]) if backwards else entered
+                through, rival = reached + turn_cost[turn] + edge_cost[entered], towards_root[other]
+                if through < cost[other] or (
+                    through == cost[other]
+                    and reached < through < np.inf
+                    and (reached, np.int32(edge)) <= (cost[rival], rival)
+                ):
+                    cost[other], towards_root[other] = through, edge
+                    length_m[other] = length_m[edge] + edge_length_m[entered]
+                    frontier[size], size, waits[other] = other, size + (not waits[other]), True
     return cost, length_m, towards_root
-
-
-@register_jitable(_nrt=False)  # counting references to the arrays would take most of the time
-def _sift_up(costs: Floats, edges: Edges, row: int, cost: float, edge: np.int32) -> None:
-    """Fill the hole at `row` of a binary heap, which is ordered by cost and then by edge."""
-    while row:
-        parent = (row - 1) >> 1
-        if (costs[parent] < cost) | ((costs[parent] == cost) & (edges[parent] < edge)):
-            break
-        costs[row], edges[row], row = costs[parent], edges[parent], parent
-    costs[row], edges[row] = cost, edge
-
-
-@register_jitable(_nrt=False)
-def _pop(costs: Floats, edges: Edges, last: int) -> None:
-    """Drop the top. The hole sinks to the bottom, which takes no branch to guess, and the last row fills it."""
-    row, cost, edge = 0, costs[last], edges[last]
-    costs[last] = np.inf
-    while 2 * row + 1 < last:
-        child = 2 * row + 1
-        left, right = costs[child], costs[child + 1]
-        child += int((right < left) | ((right == left) & (edges[child + 1] < edges[child])))
-        costs[row], edges[row], row = costs[child], edges[child], child
-    _sift_up(costs, edges, row, cost, edge)
 
 
 @njit(cache=True)

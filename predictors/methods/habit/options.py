@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predictors.methods.habit.network import Singles
+from predictors.trails import turns_taken
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 
@@ -30,12 +31,8 @@ class Passes:
 
     @classmethod
     def of(cls, roads: RoadGraph, trips: Sequence[Trip]) -> Self:
-        counts = np.array([len(trip.edges) for trip in trips], np.int64)
-        edges = np.concatenate([*(trip.edges for trip in trips), [0]]).astype(np.int32)
-        turns, edges, last = roads.turns_along(edges), edges[:-1], counts.cumsum() - 1
-        turns[last] = roads.turn_start[edges[last] + 1]
-        rows = np.where(turns < 0, NO_OPTION, turns + edges)
-        return cls(np.repeat(np.arange(len(trips)), counts), edges, rows, last + 1 - counts)
+        trip, edges, turns = turns_taken(roads, trips)
+        return cls(trip, edges, np.where(turns < 0, NO_OPTION, turns + edges), trip.searchsorted(np.arange(len(trips))))
 
     def then(self, later: "Passes") -> Self:
         trip = np.append(self.trip, later.trip + len(self.first))

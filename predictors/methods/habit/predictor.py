@@ -55,7 +55,7 @@ class Habit(Predictor[Memory, Journey]):
         return Fleet.of(Traffic.of(roads, trips), networks)
 
     def fit(self, past: Past) -> Memory:
-        return Memory((self.fleet and past.fleet) or no_fleet(past.roads), self._uses, past.trips)
+        return Memory(past.fleet or no_fleet(past.roads), self._uses, past.trips)
 
     def learn(self, model: Memory, past: Past) -> Memory:
         model.add(past.trips[-1:])
