@@ -34,9 +34,12 @@ class Desk:
     """A working folder with a cache of its own."""
 
     folder: Path
+    compiled: bool
+    """Whether numba may reuse the code that it compiled before."""
 
     def python(self, *arguments: object, status: int = 0) -> Usage:
         environment = os.environ | {"QUEUECAST_CACHE": str(self.folder / "cache")}
+        environment |= {} if self.compiled else {"NUMBA_CACHE_DIR": str(self.folder / "numba")}
         command, log = [sys.executable, *map(str, arguments)], self.folder / "command.log"
         began_s, before_s, peak = perf_counter(), sum(os.times()[2:4]), 0
         with log.open("w") as output:
@@ -56,9 +59,9 @@ class Desk:
 
 
 @contextmanager
-def empty_desk() -> Iterator[Desk]:
+def empty_desk(*, compiled: bool = True) -> Iterator[Desk]:
     with TemporaryDirectory() as scratch:
-        yield Desk(Path(scratch))
+        yield Desk(Path(scratch), compiled)
 
 
 def sized(drivers: int, history: int, test: int, jams: int) -> list[str]:

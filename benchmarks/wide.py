@@ -31,6 +31,8 @@ def _show(what: str, usage: Usage, results: Results | None = None) -> None:
 
 def commands() -> None:
     """On the demo town, one after another with one cache."""
+    with empty_desk(compiled=False) as desk:
+        _show("the demo, for the first time after installing", *desk.job())
     compile_kernels()
     with empty_desk() as desk:
         for name, text in {"bad.toml": "[drivers]\ncuont = 3", "sweep.toml": _SWEEP, "script.py": _FROM_PYTHON}.items():

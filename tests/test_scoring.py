@@ -236,6 +236,18 @@ def test_calibration_compares_chances_with_what_was_driven(roads):
     assert quality.summary()["brier_skill"] == pytest.approx(1 - 2 * 0.25**2)
 
 
+def test_route_overlap_is_the_shared_length_over_that_of_both_routes(roads):
+    trip, quality = drive(roads, "Beyond", "Side"), Quality()
+    log = says(roads, (0, (0.25, "Beyond", "Side"), (0.75, "Beyond", "Back")))
+    (piece,) = prepare(roads, trip, queue_on(roads, "Side"), log)[1]
+
+    quality.add(roads, roads.length_m / 10, piece, log)
+
+    overlap = quality.accuracy().query("by == 'share'").set_index("at")["route_overlap"]
+    assert overlap[0.5] == pytest.approx(2400 / (2400 + 900 + 3400))
+    assert overlap[0.9] == 0
+
+
 @pytest.mark.parametrize("cluster", [0, 1])
 def test_intervals_cover_the_truth_when_drivers_or_jams_differ(cluster):
     rng, covered = np.random.default_rng(cluster), []

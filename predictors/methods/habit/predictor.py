@@ -55,7 +55,8 @@ class Habit(Predictor[Memory, Journey]):
         return Fleet.of(Traffic.of(roads, trips), networks)
 
     def fit(self, past: Past) -> Memory:
-        return Memory(past.fleet or no_fleet(past.roads), self._uses, past.trips)
+        allowed = past.fleet and (self.fleet or not len(past.fleet.traffic.driver))
+        return Memory(past.fleet if allowed else no_fleet(past.roads), self._uses, past.trips)
 
     def learn(self, model: Memory, past: Past) -> Memory:
         model.add(past.trips[-1:])
