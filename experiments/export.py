@@ -34,8 +34,8 @@ def run(
     check_folder(Path(out))
     with Workers(workers) as pool:
         study = simulate_trips(Request(scenario, osm, None, settings or {}, seed).load(), pool, Timings()).study
-    with replacing(Path(out)) as draft:
-        export_traces(study, kind, draft)
+        with replacing(Path(out)) as draft:
+            export_traces(study, kind, draft, pool)
 
 
 @app.command(help=__doc__)

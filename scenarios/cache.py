@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 Result = TypeVar("Result")
 
-_RECORD = "record.pickle.zst"
+_RECORD = "record.pickle.lz4"
 # Settings are hashed by their values.
 _DECIDE_NO_RESULT = ("experiments.workers", "predictors.registry", "scenarios.errors", "scenarios.settings")
 _LIBRARIES = (
@@ -97,12 +97,12 @@ def write_record(folder: Path, record: object) -> None:
     import pyarrow as pa
 
     folder.mkdir(parents=True, exist_ok=True)
-    with pa.output_stream(folder / _RECORD, compression="zstd") as file:
+    with pa.output_stream(folder / _RECORD, compression="lz4") as file:
         pickle.dump(record, file, protocol=pickle.HIGHEST_PROTOCOL)
 
 
 def read_record(folder: Path) -> Any:
     import pyarrow as pa
 
-    with pa.input_stream(folder / _RECORD, compression="zstd") as file:
-        return pickle.loads(file.read())
+    with pa.input_stream(folder / _RECORD, compression="lz4") as file:
+        return pickle.load(file)

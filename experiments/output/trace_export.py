@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
@@ -9,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from experiments.study import ObservedTrip, Study
+from experiments.study import Driver, ObservedTrip, Study
+from experiments.workers import Workers
+from scenarios.city import City
 from scenarios.roads import RoadGraph
 
 _DECIMALS = 7
@@ -23,12 +26,10 @@ class Format(StrEnum):
     GPX = "gpx"
 
 
-def export_traces(study: Study, kind: Format, folder: Path) -> None:
+def export_traces(study: Study, kind: Format, folder: Path, workers: Workers) -> None:
     """One table for all drivers, or one GPX file for each."""
-    roads = study.city.roads
     if kind is Format.GPX:
-        for driver in study.drivers.values():
-            _gpx(roads, driver.name, driver.trips()).write(folder / f"{driver.name}.gpx", "utf-8", True)
+        workers.map(partial(_write_gpx, study.city, folder), list(study.drivers.values()), "writing GPX")
         return
     tables = _tables(study)
     first = next(tables)
@@ -66,6 +67,10 @@ def _table(roads: RoadGraph, observed: ObservedTrip) -> pa.Table:
             "true_route": compute.binary_join(entered, " "),
         }
     )
+
+
+def _write_gpx(city: City, folder: Path, driver: Driver) -> None:
+    _gpx(city.roads, driver.name, driver.trips()).write(folder / f"{driver.name}.gpx", "utf-8", True)
 
 
 def _gpx(roads: RoadGraph, driver: str, trips: Iterable[ObservedTrip]) -> "ET.ElementTree[ET.Element[str]]":

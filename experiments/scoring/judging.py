@@ -209,7 +209,13 @@ def _slices(encounters: pd.DataFrame, counts: pd.DataFrame, pieces: list[Piece],
 
 
 def _sums(counts: pd.DataFrame, keys: Mapping[str, ArrayLike]) -> pd.DataFrame:
-    return counts.groupby([pd.Series(codes, name=name) for name, codes in keys.items()]).sum().reset_index()
+    """A `groupby` and `sum`, for which pandas takes ten times as long on one driver's few rows."""
+    values, codes = zip(*(np.unique(key, return_inverse=True) for key in keys.values()), strict=True)
+    shape = [max(len(distinct), 1) for distinct in values]
+    groups, group_of = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+    labels = [distinct[rows] for distinct, rows in zip(values, np.unravel_index(groups, shape), strict=True)]
+    sums = [np.bincount(group_of, column, len(groups)).astype(float) for column in counts.to_numpy().T]
+    return pd.DataFrame(dict(zip([*keys, *counts], [*labels, *sums], strict=True)))
 
 
 def _merge(found: list[Findings]) -> Findings:
