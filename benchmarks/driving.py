@@ -20,7 +20,7 @@ from sim.runs import RunPlan, group_days, plan_run
 from sim.sumo_files import copy_inputs, write_config
 
 _WEEK_DAYS = 5
-_ROUNDS = 2
+_TURNS = 2
 
 
 def measure() -> list[Comparison]:
@@ -41,13 +41,13 @@ def measure() -> list[Comparison]:
         def ours(*runs: RunPlan) -> float:
             return sum(worker.map(partial(_ours_s, city, folder), runs, "driving"))
 
+        def turn() -> list[float]:
+            on_week = ours(week), _cpu_s(_subscribed, together), _cpu_s(_unread, together)
+            return [*on_week, ours(*history), sum(_cpu_s(_with_fcd, config) for config in by_day)]
+
         ours(RunPlan("warming up", trips[:2]))
-        # In turns, since a shared machine's speed drifts.
-        rounds = [(ours(week), _cpu_s(_subscribed, together), _cpu_s(_unread, together)) for _ in range(_ROUNDS)]
-        ours_s, socket_s, unread_s = map(min, zip(*rounds, strict=True))
-        plain_s = sum(_cpu_s(_with_fcd, config) for config in by_day[::2])
-        history_s = ours(*history)
-        plain_s += sum(_cpu_s(_with_fcd, config) for config in by_day[1::2])
+        turns = [turn() for _ in range(_TURNS)]  # since a shared machine's speed drifts
+    ours_s, socket_s, unread_s, history_s, plain_s = map(min, zip(*turns, strict=True))
     return [
         Comparison("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s, 2.0),
         Comparison("driving and recording", "libsumo reading nothing", ours_s, unread_s, 1 / 1.3),

@@ -11,8 +11,12 @@ def measure(scenario: str = "demo") -> list[Comparison]:
     compile_kernels()
     chosen = ["--scenario", scenario, *([] if scenario == "demo" else ["--osm", str(map_of(scenario))])]
     two, one = (_timed(*chosen, "--workers", workers) for workers in "21")
+    # By default one SUMO run is much the longest, and no second worker can help with it.
+    in_short_runs = [*chosen, "--set=days.per_run=4", "--predictor=oracle"]
+    two_short, one_short = (_timed(*in_short_runs, "--workers", workers) for workers in "21")
     return [
         Comparison("driving with two workers", "one worker", two[0], one[0], 1.8, scenario),
+        Comparison("the same, four days a run", "one worker", two_short[0], one_short[0], 1.8, scenario),
         Comparison("the whole run with two", "one worker", two[1], one[1], 1.5, scenario),
     ]
 
