@@ -37,7 +37,7 @@ ONE_THREAD = {
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 _MOST_BY_DEFAULT = 8
-_BYTES_PER_WORKER = 2e9
+_BYTES_PER_WORKER = 3e9  # as on the whole of Beijing
 
 
 class WorkerLostError(CrashError):
@@ -137,9 +137,9 @@ class InProcess(Workers):
 
 
 def _default_count() -> int:
-    """One for each core that a batch system or `taskset` allows, as far as the free memory goes."""
+    """One for each core that a batch system or `taskset` allows, and past two, as far as the free memory goes."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, _MOST_BY_DEFAULT, int(psutil.virtual_memory().available // _BYTES_PER_WORKER)))
+    return min(cores, _MOST_BY_DEFAULT, max(2, int(psutil.virtual_memory().available // _BYTES_PER_WORKER)))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def test_a_failure_ends_busy_workers_and_spares_the_callers_own_processes():
         own.join()
 
 
-@pytest.mark.parametrize(("cores", "free_gb", "count"), [(16, 64, 8), (16, 7, 3), (2, 64, 2), (4, 1, 1)])
+@pytest.mark.parametrize(("cores", "free_gb", "count"), [(16, 64, 8), (16, 10, 3), (4, 1, 2), (1, 64, 1)])
 def test_the_default_count_fits_the_cores_and_the_memory(cores, free_gb, count, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_gb * 10**9))
