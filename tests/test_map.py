@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import threading
@@ -177,6 +178,7 @@ def overpass(monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+    gc.collect()  # a connection that was left open warns here, and not in some later test
 
 
 @pytest.mark.parametrize("area", [{"box": (-30.01, -0.01, -29.9, 0.1)}, {"place": "Atlantis"}])

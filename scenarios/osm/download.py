@@ -58,6 +58,7 @@ def _explained_failure(area: Box | str) -> Iterator[None]:
     def give_up_if_busy(response: Any, **_: object) -> None:
         # OSMnx would ask a busy server again and again, without end.
         if response.status_code in _BUSY and next(refusals) >= _MOST_REFUSALS:
+            response.close()
             raise ValueError("the server is too busy; try again later")
 
     kept = settings.use_cache, settings.requests_kwargs
