@@ -209,7 +209,7 @@ def _slices(encounters: pd.DataFrame, counts: pd.DataFrame, pieces: list[Piece],
 
 
 def _sums(counts: pd.DataFrame, keys: Mapping[str, ArrayLike]) -> pd.DataFrame:
-    """A `groupby` and `sum`, for which pandas takes ten times as long on one driver's few rows."""
+    """A `groupby` and `sum`, for which pandas takes five times as long on one driver's few rows."""
     values, codes = zip(*(np.unique(key, return_inverse=True) for key in keys.values()), strict=True)
     shape = [max(len(distinct), 1) for distinct in values]
     groups, group_of = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
