@@ -58,7 +58,7 @@ def _locate(roads: RoadGraph, placed: PlacedJam) -> tuple[int, float]:
             f"closing {road} there cuts off {share:.0%} of the map: it is the only bridge or way through, so a warned "
             'driver has no way round. Choose another road, or make it kind = "slowdown".'
         )
-    return edge, float(np.clip(offset_m - roads.lane_start_m[edge], least_m, roads.lane_length_m[edge] - RUN_OUT_M))
+    return edge, float(np.clip(roads.lane_m_of(edge, offset_m), least_m, roads.lane_length_m[edge] - RUN_OUT_M))
 
 
 def _cut_off_share(roads: RoadGraph, edge: int) -> float:

@@ -107,6 +107,7 @@ class RoadGraph:
     lane_start_m: Floats
     """The offset at which the edge leaves its first junction, and SUMO's lanes begin."""
     lane_length_m: Floats
+    """In SUMO's lane metres, which `offset_of` and `lane_m_of` convert."""
     shape_start: Ints
     shape_xy_m: Floats
     shape_offset_m: Floats
@@ -156,6 +157,20 @@ class RoadGraph:
         offset_m: Floats = _project(self.shape_start, self.shape_xy_m, self.shape_offset_m, edges, xy_m)
         return offset_m
 
+    def offset_of(self, edges: ArrayLike, lane_m: ArrayLike) -> Floats:
+        """The offsets along these edges of SUMO's lane positions.
+
+        A lane's `length` need not be that of its shape, and SUMO then stretches it evenly. Before and after
+        the lane, in the junctions, a metre is a metre.
+        """
+        edges = np.asarray(edges)
+        return _stretch(lane_m, 0.0, self.lane_length_m[edges], self.lane_start_m[edges], self.lane_end_m[edges])
+
+    def lane_m_of(self, edges: ArrayLike, offset_m: ArrayLike) -> Floats:
+        """The inverse of `offset_of`. In a junction, it is negative or more than the lane's length."""
+        edges = np.asarray(edges)
+        return _stretch(offset_m, self.lane_start_m[edges], self.lane_end_m[edges], 0.0, self.lane_length_m[edges])
+
     def nearest_edges(self, xy_m: Floats, among: Bools | None = None) -> tuple[Edges, Floats, Floats]:
         """For each point, the nearest edge, the offset along it and the distance, each to within 10 m."""
         from scipy.spatial import KDTree
@@ -177,6 +192,11 @@ class RoadGraph:
         rank = np.arange(len(edges)) - np.repeat(np.cumsum(counts) - counts, counts)
         offset_m = (rank + 0.5) * (self.length_m / counts)[edges]
         return edges, offset_m, KDTree(self.position(edges, offset_m))
+
+    @_derived
+    def lane_end_m(self) -> Floats:
+        """The offset at which SUMO's lanes end, and the edge enters its last junction."""
+        return self.shape_offset_m[self.shape_start[1:] - 2]
 
     @_derived
     def end_xy_m(self) -> Floats:
@@ -244,6 +264,17 @@ class RoadGraph:
         first_m = np.cumsum(self.length_m + 1) - (self.length_m + 1)
         x_m, y_m = self.shape_xy_m.T.copy()
         return np.repeat(first_m, np.diff(self.shape_start)) + self.shape_offset_m, x_m, y_m
+
+
+def _stretch(
+    at_m: ArrayLike, start_m: Floats | float, end_m: Floats, new_start_m: Floats | float, new_end_m: Floats
+) -> Floats:
+    """Map one span evenly onto another, keeping the distance from it of what lies outside."""
+    at_m = np.asarray(at_m, float)
+    within_m = np.minimum(np.maximum(at_m, start_m), end_m)
+    scale = (new_end_m - new_start_m) / (end_m - start_m)
+    stretched_m: Floats = new_start_m + (within_m - start_m) * scale + (at_m - within_m)
+    return stretched_m
 
 
 @njit(cache=True)
