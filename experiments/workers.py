@@ -19,7 +19,7 @@ import psutil
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from scenarios.cache import cached_folder
+from scenarios.cache import cached_folder, entries_for, is_whole
 from scenarios.errors import CrashError
 
 Task = TypeVar("Task")
@@ -82,9 +82,15 @@ class Workers:
                 future.cancel()  # after a failure, so that the next stage does not wait for this one
         return [future.result() for future in futures]
 
+    def make(self, stage: str, work: Callable[[Task, Path], object], tasks: Sequence[Task], title: str) -> list[Path]:
+        """Each task's entry, `entry_for(stage, work, task)`. `work(task, folder)` writes those that are missing."""
+        entries = entries_for(stage, work, tasks)
+        self.fill(work, dict(zip(entries, tasks, strict=True)), title)
+        return entries
+
     def fill(self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
         """Make the cache entries that are missing. `work` gets an entry's task and the folder to write in."""
-        missing = [(folder, task) for folder, task in entries.items() if not folder.exists()]
+        missing = [(folder, task) for folder, task in entries.items() if not is_whole(folder)]
         self.map(partial(_fill, work), missing, title)
 
     def beside_next(self, job: Callable[[], object]) -> None:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenarios.cache import cache_root
+from scenarios.cache import DOWNLOADS, KEY, cache_root
 
-_ENTRY = re.compile(r"[0-9a-f]{24}(-\w+)?(\.lock|\.draft)?")
+_ENTRY = re.compile(rf"{KEY.pattern}(\.lock|\.draft)?")
 
 
 def bytes_by_stage() -> Counter[str]:
@@ -20,7 +20,7 @@ def bytes_by_stage() -> Counter[str]:
 
 def clear() -> None:
     """Delete all that can be worked out again. A downloaded map cannot: OpenStreetMap has changed since."""
-    for entry in [entry for entry in _entries() if entry.parent.name != "downloads"]:
+    for entry in [entry for entry in _entries() if entry.parent.name != DOWNLOADS]:
         if entry.is_dir():
             # Renamed first, or a stop midway would leave a part that passes for the whole.
             draft = entry.with_suffix(".draft")

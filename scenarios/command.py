@@ -2,13 +2,14 @@
 
 import io
 import logging
+import os
 import sys
 from pathlib import Path
 
 import typer
 
 from scenarios import PACKAGES
-from scenarios.errors import CrashError, InputError
+from scenarios.errors import NO_ROOM, CrashError, InputError
 
 
 def command_line() -> typer.Typer:
@@ -27,6 +28,11 @@ def run(app: typer.Typer) -> None:
     except (InputError, CrashError) as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        typer.echo(f"error: Cannot write {error.filename or 'a file'}: {os.strerror(error.errno)}.", err=True)
+        sys.exit(2)
 
 
 def _check_nothing_hides_us() -> None:

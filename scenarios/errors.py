@@ -1,7 +1,11 @@
 """The error for a user's mistake."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+"""Why a write fails on a full or read-only disk."""
 
 
 class InputError(Exception):

@@ -99,5 +99,5 @@ def _write(sweep: Sweep, results: SweepResults, outcomes: Sequence[Outcome], fol
     (folder / "run.json").write_text(json.dumps(results.run, indent=2, ensure_ascii=False) + "\n", "utf-8")
     for outcome in outcomes:
         if outcome.folder:
-            shutil.copytree(outcome.folder, folder / "cells" / outcome.cell.name)
+            shutil.copytree(outcome.folder, folder / "cells" / outcome.cell.name, ignore=lambda *_: [cache.CHECKSUMS])
     write_report(sweep, results, folder)
