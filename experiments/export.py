@@ -30,11 +30,11 @@ def run(
     from experiments.simulation import simulate_trips
     from experiments.workers import Workers
 
-    kind = Format(file_format)
-    check_folder(Path(out))
+    kind, scenario_settings = Format(file_format), Request(scenario, osm, None, settings or {}, seed).load()
+    check_folder(Path(out), "export", scenario_settings)
     with Workers(workers) as pool:
-        study = simulate_trips(Request(scenario, osm, None, settings or {}, seed).load(), pool, Timings()).study
-        with replacing(Path(out)) as draft:
+        study = simulate_trips(scenario_settings, pool, Timings()).study
+        with replacing(Path(out), "export") as draft:
             export_traces(study, kind, draft, pool)
 
 

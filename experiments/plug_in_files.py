@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from experiments.output.folder import MANIFEST
 from predictors.registry import Spec
 from scenarios import PACKAGES, cache
+from scenarios.manifest import MANIFEST
 
 log = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
         raise InputError("Traces need their map. Give --osm FILE, or --scenario with a city or a scenario file.")
     scenario, timings = request.load(), Timings()
     if out is not None:
-        check_folder(out)
+        check_folder(out, "replay", traces, scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
     cleaning = chosen_cleaning(scenario.replay)
 
@@ -49,7 +49,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
     command = request.command("experiments.replay", str(traces))
     results = gather(evaluation, scenario, entrants, command, timings, _account(real, sampled=not listed))
     if out is not None:
-        with replacing(out) as draft:
+        with replacing(out, "replay") as draft:
             results.write(draft)
             write_report(results, evaluation, draft, workers)
     return results

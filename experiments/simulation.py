@@ -60,7 +60,7 @@ def simulate(
 ) -> Results:
     scenario, timings = request.load(), Timings()
     if out is not None:
-        check_folder(out)
+        check_folder(out, "queue_warning", scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
 
     city, plans, runs, study = simulate_trips(scenario, workers, timings, gui=gui, to_come=[e.spec for e in entrants])
@@ -75,7 +75,7 @@ def simulate(
     results = gather(evaluation, scenario, entrants, command, timings, account_for_trips(runs))
     results = replace(results, jams=jam_table(city, runs, results.encounters), effects=effects)
     if out is not None:
-        with replacing(out) as draft:
+        with replacing(out, "queue_warning") as draft:
             results.write(draft)
             write_report(results, evaluation, draft, workers, [effects_section(results)])
             write_sumo_folder(city, scenario, runs, draft / "sumo")

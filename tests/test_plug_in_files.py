@@ -3,9 +3,9 @@ import json
 import pytest
 
 from experiments import plug_in_files, replay, sweep
-from experiments.output.folder import MANIFEST
 from experiments.plug_in_files import files_around
 from predictors.registry import Spec
+from scenarios.manifest import MANIFEST
 from tests.small_sweep import REPLAY_HEAD, lay_out, sweep_file
 
 READS_AT_IMPORT = """

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from experiments.output.folder import check_folder, replacing
 from experiments.reproduce.study import Inputs, Table
 from experiments.request import WorkersOption
 from scenarios.command import command_line, run
@@ -38,7 +39,7 @@ def reproduce(
     if study not in STUDIES:
         raise InputError(f"There is no study '{study}'.{suggestion(study, STUDIES)} Choose from {', '.join(STUDIES)}.")
     if out:
-        _prepare(out, study)
+        check_folder(out, f"reproduce {study}", data, osm)
 
     from experiments.workers import Workers
 
@@ -47,22 +48,10 @@ def reproduce(
     text = "\n".join(table.markdown() for table in tables)
     typer.echo(text)
     if out:
-        (out / f"{study}.md").write_text(text, encoding="utf-8")
-        with (out / f"{study}.csv").open("w", encoding="utf-8", newline="") as file:
-            records = [record for table in tables for record in table.records()]
-            csv.writer(file).writerows([_COLUMNS, *records])
-
-
-def _prepare(out: Path, study: str) -> None:
-    """Studies may share a folder with anything, but replace only their own files."""
-    page, table = out / f"{study}.md", out / f"{study}.csv"
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        are_ours = table.exists() and table.read_bytes().startswith(",".join(_COLUMNS).encode())
-    except OSError as error:
-        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another --out.") from error
-    for file in (file for file in (page, table) if file.exists() and not are_ours):
-        raise InputError(f"{file} was not written by queuecast. Move it, or give another --out.")
+        with replacing(out, f"reproduce {study}") as draft:
+            (draft / f"{study}.md").write_text(text, encoding="utf-8")
+            with (draft / f"{study}.csv").open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows([_COLUMNS, *(record for table in tables for record in table.records())])
 
 
 if __name__ == "__main__":

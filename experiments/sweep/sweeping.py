@@ -35,7 +35,7 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
     if workers is not None and scheduler is not None:
         raise InputError("Give either --workers or --scheduler: on a cluster, each worker thread does one cell.")
     if out is not None:
-        check_folder(out)
+        check_folder(out, "sweep", sweep.traces, *(cell.scenario for cell in [*sweep.cells, sweep.tuning] if cell))
     packer = Packer(sweep)
     with ExitStack() as stack:
         backend: Backend = partial(do_locally, Workers(workers).count)
@@ -51,7 +51,7 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 
         results = gather(sweep, [Spec.parse(name).label for name in packer.predictors], outcomes, tuning)
         if out is not None:
-            with replacing(out) as draft:
+            with replacing(out, "sweep") as draft:
                 _write(sweep, results, [*tuning, *outcomes], draft)
     return results
 

@@ -33,11 +33,11 @@ def drivers(
     from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
     from experiments.workers import Workers
 
-    check_folder(out)
+    check_folder(out, "validate drivers", traces)
     with Workers(workers) as pool:
         habits = compare_drivers(traces, options.Request(scenario, osm, None, settings, seed).load(), pool)
     print_table("Median (10th to 90th percentile)", percentiles(habits))
-    _write(out, "habits", habits, draw_habits(habits))
+    _write(out, "validate drivers", "habits", habits, draw_habits(habits))
 
 
 @app.command()
@@ -48,10 +48,11 @@ def ranking(
 ) -> None:
     """Compare the order of predictors in two finished runs."""
     from experiments.output.console import print_table
-    from experiments.output.folder import default_folder
+    from experiments.output.folder import check_folder, default_folder
     from experiments.output.results import read_results
     from experiments.validate.ranking import compare_rankings, draw_rankings, rank_correlations
 
+    check_folder(out := out or default_folder("ranking"), "validate ranking", simulated, real)
     simulation = read_results(simulated)
     both = compare_rankings(simulation, read_results(real))
     rows = both[both["lead_s"] == simulation.run["settings"]["warning"]["lead_s"]]
@@ -60,14 +61,14 @@ def ranking(
         f"Rank correlation at a lead of {lead_s:g} s: {rho:.2f}" for lead_s, rho in rank_correlations(both).items()
     ]
     print_table("Errors per jam met", shown[["predictor", "real", "simulated"]].sort_values("real").round(3), *notes)
-    _write(out or default_folder("ranking"), "ranking", both, draw_rankings(rows))
+    _write(out, "validate ranking", "ranking", both, draw_rankings(rows))
 
 
-def _write(out: Path, name: str, table: "pd.DataFrame", figure: "Figure") -> None:
+def _write(out: Path, job: str, name: str, table: "pd.DataFrame", figure: "Figure") -> None:
     from experiments.output.csv_files import write_csv
     from experiments.output.folder import replacing
 
-    with replacing(out) as draft:
+    with replacing(out, job) as draft:
         write_csv(table, draft / f"{name}.csv")
         figure.savefig(draft / f"{name}.png", dpi=100)
     typer.echo(f"Results are in {out}")
