@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from predictors.contract import Forecast, Predictor
+from predictors.contract import Dependencies, Forecast, Predictor
 
 
 class SameAgain(Predictor):
@@ -10,6 +10,9 @@ class SameAgain(Predictor):
 
     def __init__(self, memory=5):
         self.memory = memory
+
+    def depends_on(self):
+        return Dependencies()  # nothing but this file and the setting, so forecasts may be reused
 
     def fit(self, past):
         onward = {}

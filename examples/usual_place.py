@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from predictors.composition import DestinationPredictor
+from predictors.contract import Dependencies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +13,9 @@ class UsualPlace(DestinationPredictor):
     """Counts past arrivals, the more the nearer their hour of departure is to this trip's."""
 
     spread_h: float = 2.0
+
+    def depends_on(self):
+        return Dependencies()
 
     def fit_destinations(self, history):
         return np.array([trip.departure.hour for trip in history.trips]), history.destinations

@@ -7,6 +7,7 @@ from pathlib import Path
 from time import perf_counter
 
 from experiments.output.results import read_results
+from experiments.pinning import pin
 from experiments.scoring.judging import Bench, Source, Verdict, judge, prepare_bench
 from experiments.scoring.rules import Grid
 from experiments.scoring.yardsticks import Oracle, Radius
@@ -15,7 +16,7 @@ from experiments.stages.forecasting import forecast
 from experiments.study import Study
 from experiments.workers import Workers
 from predictors.registry import DEFAULT, Spec, SpecError
-from predictors.running import PredictorError, own_traceback
+from predictors.running import PredictorError
 from predictors.warning import Rule
 from scenarios.errors import InputError
 from scenarios.settings import WarningSettings
@@ -65,12 +66,12 @@ def enter_predictors(names: Sequence[str] | None, settings: WarningSettings) -> 
         try:
             if spec.target in _YARDSTICKS:
                 spec.construct(_YARDSTICKS[spec.target])
-            else:
+            elif spec.is_built_in:
                 spec.make()
-        except SpecError:
-            raise
-        except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
-            failures[spec.label] = f"{spec.label} failed to load:\n{own_traceback(error)}"
+            else:
+                spec = pin(spec)  # noqa: PLW2901
+        except PredictorError as error:
+            failures[spec.label] = str(error)
         else:
             entrants.append(Entrant(spec, _carried_rules(spec, settings)))
     if not entrants:

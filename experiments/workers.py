@@ -4,13 +4,12 @@ import gc
 import os
 import pickle
 import signal
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache, partial
-from multiprocessing import active_children, get_context, parent_process
+from multiprocessing import active_children, get_context
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -21,6 +20,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from scenarios.cache import cached_folder, entries_for, is_whole
 from scenarios.errors import CrashError
+from scenarios.processes import end_with, kill_with_children
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -100,7 +100,7 @@ class Workers:
 
     def _submit(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Future[Result]]:
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), initializer=_start_worker)
+            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), _start_worker, (os.getpid(),))
         packed = pickle.dumps(work)  # once, since it grows with the drivers, as the tasks do
         with _by_default(HUGE_PAGES), self._noting_members():
             while self._side_jobs:
@@ -170,25 +170,11 @@ def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> Non
     cached_folder(entry[0], partial(work, entry[1]))
 
 
-def _start_worker() -> None:
+def _start_worker(parent_id: int) -> None:
     from threadpoolctl import threadpool_limits
 
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     gc.set_threshold(50_000)  # each full collection walks all of numba and JAX
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    threading.Thread(target=_follow_parent, daemon=True).start()
-
-
-def _follow_parent() -> None:
-    if parent := parent_process():
-        parent.join()
-        kill_with_children(os.getpid())
-
-
-def kill_with_children(process_id: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(process_id)
-        for member in (*process.children(recursive=True), process):
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+    end_with(parent_id)

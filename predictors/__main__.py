@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from predictors.registry import NEED_NO_FORECAST, Spec, SpecError, known_names
+from scenarios.errors import InputError
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -34,16 +35,17 @@ def check(
     predictor: Annotated[str, typer.Argument(metavar="P", help="NAME or FILE.py:Class, with optional (key=value).")],
 ) -> None:
     """Test a predictor's properties. The status is 1 if one fails."""
-    from predictors.checking.properties import check_predictor
-    from predictors.running import own_traceback
+    from predictors.checking.properties import check_predictor, require_loading
+    from predictors.isolation import isolated
+    from predictors.running import PredictorError
 
     try:
         spec = Spec.parse(predictor)
         if spec.target in NEED_NO_FORECAST:
             raise SpecError(f"{spec.target} is a yardstick that makes no forecasts, so there is nothing to check.")
-        spec.make()
-    except Exception as error:  # noqa: BLE001  (a plug-in may raise anything)
-        typer.echo(f"error: {error if isinstance(error, SpecError) else own_traceback(error)}", err=True)
+        isolated(spec.label, require_loading, spec)
+    except (InputError, PredictorError) as error:
+        typer.echo(f"error: {error}", err=True)
         raise typer.Exit(2) from None
     failed = False
     for name, fault in check_predictor(spec.make):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -82,12 +83,26 @@ class Forecast:
     destinations: Destinations | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dependencies:
+    """What a plug-in's forecasts depend on, besides its settings and the files that define its class and bases."""
+
+    files: Sequence[str | Path] = ()
+    """Files and folders, which count by their contents: data, weights, and modules that it imports."""
+    values: Sequence[object] = ()
+    """Such as an environment variable's value, or a library's version."""
+
+
 class Predictor(ABC, Generic[Model, State]):
     """A method of forecasting the road ahead.
 
     The instance holds only its settings, which are its constructor's keyword arguments. What it learns of
     a driver is the model, and what it remembers within a trip is the state; the testbed keeps both.
     """
+
+    def depends_on(self) -> Dependencies | None:
+        """A plug-in's forecasts are reused by later commands only if its own class declares this."""
+        return None
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Any:
         """Learn once from all drivers' past trips. The result arrives as `Past.fleet`."""

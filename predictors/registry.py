@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from predictors.time_limit import limited
 from scenarios.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ class Spec:
     label: str
     target: str
     settings: tuple[tuple[str, Any], ...] = ()
+    version: str = ""
+    """Once pinned, the hash of all else that its forecasts depend on."""
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.target in BUILT_IN
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -80,20 +87,22 @@ class Spec:
                     f"Its settings: {', '.join(parameters) or 'none'}."
                 )
         try:
-            return kind(**dict(self.settings))
+            with limited("__init__()"):
+                return kind(**dict(self.settings))
         except (TypeError, ValueError) as error:
             raise SpecError(f"{self.label} cannot be made with these settings: {error}") from error
 
     def load(self) -> type:
         from predictors.contract import Predictor
 
-        kind = self._find()
+        with limited("importing it"):
+            kind = self._find()
         if not (isinstance(kind, type) and issubclass(kind, Predictor)):
             raise SpecError(f"{self.target} is not a subclass of predictors.contract.Predictor. Derive it from that.")
         return kind
 
     def _find(self) -> object:
-        if self.target in BUILT_IN:
+        if self.is_built_in:
             module, _, name = BUILT_IN[self.target].partition(":")
             return getattr(importlib.import_module(f"predictors.methods.{module}"), name)
         file, _, name = self.target.rpartition(":")
@@ -136,12 +145,13 @@ def _import_file(path: Path) -> object:
     name = "plugin_" + re.sub(r"\W", "_", str(path))
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
-        if spec is None or spec.loader is None:
+        if spec is None:
             raise SpecError(f"{path} is not a Python file.")
         sys.path.append(str(path.parent))  # for the modules beside it
         sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(sys.modules[name])
+            # From the source, since Python's compiled copy misses an edit of equal length within one second.
+            exec(compile(path.read_bytes(), path, "exec"), vars(sys.modules[name]))
         except BaseException:
             del sys.modules[name]
             raise

@@ -2,18 +2,27 @@
 
 import pickle
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+
+import numpy as np
 
 from predictors.contract import Past, Predictor, Progress
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import Match, progress_calls
 from predictors.sharing import Shared
+from predictors.time_limit import FLEET_FACTOR, limited
 from scenarios.records import Trip
+from scenarios.roads import RoadGraph
+
+KEEP_NO_STATE = (
+    "Keep what is learnt in the model or in what fit_fleet() returns, never in the class or a module. Leave past.fleet "
+    "unchanged, and seed random numbers from past.seed."
+)
 
 _TESTBED = (
     *(str(Path(__file__).with_name(name)) for name in ("checking", "forecast_log.py", "registry.py", "running.py")),
@@ -42,7 +51,8 @@ class DriverPredictor:
         self.predictor = predictor
         self.past = replace(past, trips=tuple(past.trips))
         began = perf_counter()
-        self.model = predictor.fit(self.past)
+        with limited("fit()"):
+            self.model = predictor.fit(self.past)
         self.costs = Costs(fit_s=perf_counter() - began)
 
     def forecast_trip(self, trip: Trip, match: Match) -> ForecastLog:
@@ -55,7 +65,8 @@ class DriverPredictor:
     def learn(self, trip: Trip) -> None:
         self.past = replace(self.past, trips=(*self.past.trips, trip))
         began = perf_counter()
-        model = self.predictor.learn(self.model, self.past)
+        with limited("learn()"):
+            model = self.predictor.learn(self.model, self.past)
         if model is None and self.model is not None:
             raise TypeError("learn() returned None; it must return the model")
         self.model = model
@@ -81,18 +92,35 @@ class TripPredictor:
         predictor, model = self._driver.predictor, self._driver.model
         time_s, edge, began = now.time_s, now.edge, perf_counter()
         if not self._state:
-            self._state.append(predictor.start(model, now))
-        forecast = predictor.forecast(model, self._state[0], now)
-        self._driver.costs.update_s.append(perf_counter() - began)
-        log.add(time_s, edge, forecast)
+            with limited("start()"):
+                self._state.append(predictor.start(model, now))
+        with limited("forecast()"):
+            forecast = predictor.forecast(model, self._state[0], now)
+            self._driver.costs.update_s.append(perf_counter() - began)
+            log.add(time_s, edge, forecast)
+
+
+def fit_fleet(predictor: Predictor[Any, Any], roads: RoadGraph, trips: Sequence[Trip]) -> Any:
+    with limited("fit_fleet()", FLEET_FACTOR):
+        return predictor.fit_fleet(roads, trips)
+
+
+def same_forecasts(logs: Sequence[ForecastLog], others: Sequence[ForecastLog]) -> bool:
+    """Chances may differ by their rounding, as when a set is summed in another order."""
+    pairs = (zip(astuple(one), astuple(other), strict=True) for one, other in zip(logs, others, strict=True))
+    return all(
+        np.shape(a) == np.shape(b) and np.allclose(a, b, rtol=0, atol=1e-6, equal_nan=True)
+        for arrays in pairs
+        for a, b in arrays
+    )
 
 
 @contextmanager
-def blaming(label: str, doing: Callable[[], str]) -> Iterator[None]:
+def blaming(label: str, doing: Callable[[], str], passing: type[Exception] = PredictorError) -> Iterator[None]:
     """Turn whatever a predictor raises into a `PredictorError` that says what it was doing."""
     try:
         yield
-    except PredictorError:
+    except (PredictorError, passing):
         raise
     except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
         raise PredictorError(f"{label} failed on {doing()}:\n{own_traceback(error)}") from None

@@ -105,7 +105,7 @@ def _write(folder: Path, fill: Callable[[Path], object]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         fill(draft)
-        files = [file for file in draft.rglob("*") if file.is_file() and file.name != CHECKSUMS]
+        files = sorted(file for file in draft.rglob("*") if file.is_file() and file.name != CHECKSUMS)
         checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
         (draft / CHECKSUMS).write_text(json.dumps(checksums), "utf-8")
         if folder.exists():

@@ -2,7 +2,9 @@
 
 import os
 import random
+import threading
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -102,3 +104,43 @@ class KeepsTripInItself(SameAgain):
     def forecast(self, model, state, now):
         self.calls += 1
         return Forecast([[now.edge]], [1 / self.calls])
+
+
+class RemembersInClass(SameAgain):
+    """Falls back on the drivers before. Fitting one driver twice changes nothing."""
+
+    onward: ClassVar = {}
+
+    def fit(self, past):
+        self.onward.update(super().fit(past))
+        return dict(self.onward)
+
+
+class ChangesFleet(SameAgain):
+    def fit_fleet(self, roads, trips):
+        return {}
+
+    def fit(self, past):
+        past.fleet.update(super().fit(past))
+        return dict(past.fleet)
+
+
+class KeepsFleetInClass(SameAgain):
+    memory_of_all = 1
+
+    def fit_fleet(self, roads, trips):
+        KeepsFleetInClass.memory_of_all = len(trips)
+
+    def forecast(self, model, state, now):
+        return Forecast([[now.edge]], [1 / self.memory_of_all])
+
+
+class LockedFleet(SameAgain):
+    def fit_fleet(self, roads, trips):
+        return threading.Lock()
+
+
+class Loops(SameAgain):
+    def forecast(self, model, state, now):
+        while True:
+            pass

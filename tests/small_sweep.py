@@ -40,13 +40,16 @@ import contextlib, os, pathlib, time
 
 from parts.choice import IS_SILENT
 
-from predictors.contract import Forecast
+from predictors.contract import Dependencies, Forecast
 from predictors.methods.main_road import MainRoad
 
 
 class Mine(MainRoad):
     def __init__(self, weights):
         self.share = float(pathlib.Path(weights).read_text()) * (not IS_SILENT)
+
+    def depends_on(self):
+        return Dependencies(values=[self.share])
 
     def fit(self, past):
         with contextlib.suppress(KeyError, FileNotFoundError):

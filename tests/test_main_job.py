@@ -123,12 +123,13 @@ def test_another_drivers_history_makes_a_personal_predictor_worse(simulated, sma
     study, scenario = simulated.study, load_scenario(settings=small_settings)
 
     def errors(shift):
-        forecasts = Forecasts(cache.digest(study.key, "shifted", shift))
+        key = cache.digest(study.key, "shifted", shift)
+        forecasts = Forecasts(key, {name: cache.entry("forecasts", f"{key}-{name}") for name in study.tested})
         for name, other in zip(study.tested, np.roll(study.tested, shift), strict=True):
             history = [past.trip for past in study.drivers[other].split()[0]]
             predictor = fit_driver(study, Spec.parse("markov"), study.drivers[name], history)
             logs = [predictor.forecast_trip(test.trip, test.match) for test in study.drivers[name].split()[1]]
-            cache.write_record(forecasts.folder(name), DriverForecasts(logs, 0, 0, 0, np.zeros(1), 0))
+            cache.write_record(forecasts.folders[name], DriverForecasts(logs, 0, 0, 0, np.zeros(1), 0))
         total = judge(bench, forecasts, None, workers, "markov").findings.cells.query("lead_s == 60").sum()
         return (total["false"] + total["too_late"]) / (total["correct"] + total["too_late"])
 

@@ -35,12 +35,19 @@ def test_sound_predictors_pass(name):
         ("Unseeded", "repeatability", "past.seed"),
         ("Scribbles", "inputs left unchanged", "past trip"),
         ("KeepsTripInItself", "no state shared between trips", "start()"),
+        ("RemembersInClass", "no state shared between drivers", "never in the class"),
+        ("ChangesFleet", "no state shared between drivers", "past.fleet"),
     ],
 )
 def test_each_fault_breaks_its_property_first(plugin, broken, cause):
     name, fault = next(iter(faults(f"{PLUGINS}:{plugin}").items()))
     assert name == broken
     assert cause in fault
+
+
+def test_a_loop_is_stopped(monkeypatch):
+    monkeypatch.setenv("QUEUECAST_CALL_LIMIT_S", "2")
+    assert "forecast() took over 2 s" in faults(f"{PLUGINS}:Loops")["every call returns"]
 
 
 def test_the_command_says_by_its_status_how_the_check_went():

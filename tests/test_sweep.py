@@ -96,11 +96,11 @@ def test_the_sweep_goes_on_past_failures_and_names_them(study):
     with start(file, out := study / "out") as sweep:
         _, errors = sweep.communicate()
     assert sweep.returncode == 1
-    assert "error: cell 1 (days={history = 1}, seed=0): Its process ended with status 9" in errors
+    assert "error: cell 1 (days={history = 1}, seed=0): Frail crashed" in errors
     assert "ValueError: no past" in errors
     table = read_csv(out / "sweep.csv")
-    assert table["status"].tolist() == ["failed", "failed", "failed", "ok"]
-    assert table["errors_per_jam_met"].notna().tolist() == [False, False, False, True]
+    assert table["status"].tolist() == ["failed", "ok", "failed", "ok"]
+    assert table["errors_per_jam_met"].notna().tolist() == [False, True, False, True]
     assert "2 of 2 cells failed" in (out / "report.html").read_text()
 
 

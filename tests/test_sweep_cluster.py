@@ -14,8 +14,8 @@ import pytest
 
 from experiments.output.results import read_results
 from experiments.sweep import run
-from experiments.workers import kill_with_children
 from scenarios.errors import InputError
+from scenarios.processes import kill_with_children
 from tests.small_sweep import (
     FROZEN,
     REPLAY_HEAD,
@@ -81,7 +81,7 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_is_killed(cluster, tmp
     with ThreadPoolExecutor() as thread:
         sweep = thread.submit(run, simulation, scheduler=address, out=tmp_path / "out")
         cell = caught_in(tmp_path)
-        worker, nanny = cell.parents()[:2]
+        worker, nanny = cell.parents()[1:3]
         assert nanny in workers
         nanny.suspend()  # so that it starts no other
         worker.kill()

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -129,19 +130,23 @@ def test_a_trace_that_is_added_midway_is_noticed(study):
 
 def test_a_changed_package_of_predictors_is_another_cell(study, tmp_path, monkeypatch):
     (package := tmp_path / "site/swept").mkdir(parents=True)
-    (package / "__init__.py").write_text("from predictors.methods.main_road import MainRoad")
+    (package / "__init__.py").write_text(
+        "from predictors import contract\nfrom predictors.methods.main_road import MainRoad\n"
+        "class Mine(MainRoad):\n    def depends_on(self): return contract.Dependencies()"
+    )
     (record := tmp_path / "site/swept-1.dist-info").mkdir()
     (record / "METADATA").write_text("Name: swept")
-    (record / "entry_points.txt").write_text("[queuecast.predictors]\nswept = swept:MainRoad")
+    (record / "entry_points.txt").write_text("[queuecast.predictors]\nswept = swept:Mine")
     monkeypatch.syspath_prepend(tmp_path / "site")
     before = first_key(file := sweep_file(study, "predictors = ['swept']", head=""))
+    assert first_key(file) == before
     (package / "weights.bin").write_text("1")
     assert first_key(file) != before
 
 
 def test_a_cell_stays_the_same_when_the_study_moves_or_its_grid_grows(study, tmp_path):
-    head = HEAD.replace("../plug_in/", "").replace("Mine(weights='weights.json')", "MainRoad")
-    (study / "mine.py").write_text("from predictors.methods.main_road import MainRoad")
+    head = HEAD.replace("../plug_in/", "")
+    shutil.copytree(tmp_path / "plug_in", study, dirs_exist_ok=True)
     before = first_key(sweep_file(study, "[grid]\ndays.test = [1]", head))
     (study / "slurm-7.out").write_text("cell 1 finished")
     moved = study.rename(tmp_path / "moved")

@@ -9,8 +9,6 @@ from typing import Any
 from experiments.evaluation import Entrant, Evaluation, Timings
 from experiments.output import tables
 from experiments.output.results import FORMAT_VERSION, Results
-from experiments.plug_in_files import reads_in
-from experiments.stages.forecasting import Forecasts
 from scenarios import PACKAGES, cache
 from scenarios.settings import Scenario
 
@@ -23,7 +21,6 @@ def gather(
     bench, verdicts = evaluation.bench, evaluation.verdicts
     with timings.stage("scoring"):
         by_lead, comparisons = tables.score_tables(bench, verdicts)
-    forecasts = [source for source in evaluation.sources.values() if isinstance(source, Forecasts)]
     run = {
         "format_version": FORMAT_VERSION,
         "command": shlex.join(command),
@@ -33,7 +30,6 @@ def gather(
             e.spec.label: {"target": e.spec.target, "settings": repr(dict(e.spec.settings))} for e in entrants
         },
         "failed_predictors": evaluation.failures,
-        "plug_in_reads": reads_in(own.folder(driver) for own in forecasts for driver in bench.study.tested),
         "versions": software_versions(),
         "map": {"edges": len(bench.study.city.roads), "notes": bench.study.city.notes},
         "drivers": {"observed": len(bench.study.drivers), "tested": len(bench.study.tested)},

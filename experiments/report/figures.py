@@ -1,18 +1,14 @@
 """Saving figures as PNG and SVG in one style, and the colours and marks that they share."""
 
-import hashlib
-import inspect
-import io
-import pickle
 import shutil
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from experiments.workers import Workers
 from scenarios import cache
@@ -106,33 +102,29 @@ def draw_intervals(axes: "Axes", rows: Iterable[Sequence[float]], colours: Itera
 
 
 def save_charts(charts: Sequence[Chart], folder: Path, workers: Workers) -> None:
-    entries = {chart.name: cache.entry("figures", _key(chart)) for chart in charts}
-    workers.fill(_draw, {entries[chart.name]: chart for chart in charts}, "drawing figures")
+    tasks = [(chart.draw, chart.height_in) for chart in charts]
+    try:
+        entries = cache.entries_for("figures", _draw, tasks)
+    except TypeError:  # a user's own kind of data, whose figure is then never reused
+        entries = cache.entries_for("figures", _draw, [uuid4().hex for _ in tasks])
+    workers.fill(_draw, dict(zip(entries, tasks, strict=True)), "drawing figures")
     folder.mkdir(exist_ok=True)
-    for name, entry in entries.items():
+    for chart, entry in zip(charts, entries, strict=True):
         for kind in ("png", "svg"):
-            shutil.copyfile(entry / f"figure.{kind}", folder / f"{name}.{kind}")
+            shutil.copyfile(entry / f"figure.{kind}", folder / f"{chart.name}.{kind}")
 
 
-def _key(chart: Chart) -> str:
-    pickler = pickle.Pickler(data := io.BytesIO())
-    pickler.fast = True  # so that equal data give equal bytes, whichever objects they share
-    pickler.dump((chart.draw, chart.height_in))
-    source = Path(inspect.getfile(chart.draw.func))  # which may be a user's
-    code = cache.code_digest(__name__, chart.draw.func.__module__), source.is_file() and cache.file_digest(source)
-    return cache.digest(hashlib.sha256(data.getvalue()).hexdigest(), code, version("matplotlib"))
-
-
-def _draw(chart: Chart, folder: Path) -> None:
+def _draw(task: tuple["partial[None]", float], folder: Path) -> None:
     from matplotlib import font_manager, style
     from matplotlib.figure import Figure
 
+    draw, height_in = task
     fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
     with style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]), warnings.catch_warnings():
         # The page shows the SVG, whose text the browser draws with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(WIDTH_IN, chart.height_in), dpi=200, layout="constrained")
-        chart.draw(figure)
+        figure = Figure(figsize=(WIDTH_IN, height_in), dpi=200, layout="constrained")
+        draw(figure)
         if engine := figure.get_layout_engine():  # once, where each saving would do it again
             engine.execute(figure)
         figure.set_layout_engine(None)

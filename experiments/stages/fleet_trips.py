@@ -24,6 +24,10 @@ class FleetTrips(Sequence[Trip]):
         self._study = study
         self._until_s = until_s
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A fleet model that keeps these is stored without their fixes."""
+        return FleetTrips, (self._study, self._until_s)
+
     @cached_property
     def _trips(self) -> list[Trip]:
         stored, on_disk = [], next(iter(self._study.drivers.values())).folder.parent  # /tmp may be memory

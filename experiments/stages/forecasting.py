@@ -1,24 +1,29 @@
 """The cached stage in which a predictor watches every test trip."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from experiments.plug_in_files import current_key, files_around, noting_reads, reads_in, write_reads
-from experiments.stages.fleet_models import built_in_code, fit_fleets, fleet_model
+from experiments.pinning import pin, require_unchanged
+from experiments.stages.fleet_models import fit_fleets, fleet_model, stage_work
 from experiments.study import Driver, Study
 from experiments.workers import WorkerLostError, Workers
 from predictors.contract import Past
 from predictors.forecast_log import ForecastLog
-from predictors.registry import BUILT_IN, Spec
-from predictors.running import DriverPredictor, PredictorError, blaming
+from predictors.registry import Spec
+from predictors.running import KEEP_NO_STATE, DriverPredictor, PredictorError, blaming, same_forecasts
 from scenarios import cache
 from scenarios.records import Floats, Trip
 from scenarios.seeds import stream_seed
+
+_STAGE = "forecasts"
+_DRIVERS_PER_BATCH = 20
+_MOST_BATCHES = 16
+_REPEATED_DRIVERS = 5
 
 
 @dataclass(frozen=True)
@@ -38,34 +43,55 @@ class Forecasts:
     """A handle on one predictor's forecasts in the cache."""
 
     key: str
-
-    def folder(self, driver: str) -> Path:
-        return cache.entry("forecasts", cache.digest(self.key, driver))
+    folders: Mapping[str, Path] = field(default_factory=dict, compare=False, repr=False)
+    """By driver."""
 
     def of(self, driver: str) -> DriverForecasts:
-        return cast("DriverForecasts", cache.read_record(self.folder(driver)))
+        return cast("DriverForecasts", cache.read_record(self.folders[driver]))
+
+
+class _Batch(NamedTuple):
+    """Drivers whom one process forecasts in this order."""
+
+    drivers: tuple[Driver, ...]
+    is_repeat: bool = False
 
 
 def forecast(study: Study, spec: Spec, workers: Workers) -> Forecasts:
-    key = cache.digest(study.key, study.seed, spec.target, spec.settings, _code_of(spec))
-    forecasts = Forecasts(current_key(key, lambda key: reads_in(map(Forecasts(key).folder, study.tested))))
-    work = _forecast_driver if spec.target in BUILT_IN else _forecast_noting_reads
+    spec = pin(spec)
     # Drivers who share a fleet model come together, so that a worker takes up each one once.
     drivers = sorted((study.drivers[name] for name in study.tested), key=lambda driver: driver.fleet_until_s)
-    tasks = {forecasts.folder(driver.name): driver for driver in drivers}
+    batches = [_Batch((driver,)) for driver in drivers] if spec.is_built_in else _plug_in_batches(drivers)
+    work = stage_work(_forecast_batch, study, spec)
     try:
-        fit_fleets(study, spec, (driver for folder, driver in tasks.items() if not folder.exists()), workers)
-        workers.fill(partial(work, study, spec), tasks, spec.label[:24])
+        fit_fleets(study, spec, drivers, workers)
+        entries = workers.make(_STAGE, work, batches, spec.label[:24])
     except WorkerLostError as error:
         raise PredictorError(str(error)) from None
-    return forecasts
+    except PredictorError as error:
+        raise PredictorError(f"{spec.label}{error}") from None
+    folders, repeats = dict[str, Path](), dict[str, Path]()
+    for batch, entry in zip(batches, entries, strict=True):
+        own = {driver.name: entry / str(number) for number, driver in enumerate(batch.drivers)}
+        (repeats if batch.is_repeat else folders).update(own)
+    for name, repeat in repeats.items():
+        if not same_forecasts(cache.read_record(folders[name]).logs, cache.read_record(repeat).logs):
+            raise PredictorError(
+                f"{spec.label} gave driver {name} other forecasts when the drivers came in another order. "
+                f"{KEEP_NO_STATE}"
+            )
+    return Forecasts(cache.digest([entry.name for entry in entries]), folders)
 
 
-def _code_of(spec: Spec) -> object:
-    """What a predictor's answers can depend on besides its settings and the trips."""
-    if spec.target in BUILT_IN:
-        return built_in_code(__name__, spec)
-    return cache.code_digest(__name__, "predictors"), files_around(spec)
+def _plug_in_batches(drivers: Sequence[Driver]) -> list[_Batch]:
+    """The study alone decides who shares a process, so the number of workers cannot change a forecast.
+
+    State that passes between drivers shows in the last few, who are forecast again in the opposite order.
+    """
+    size = max(_DRIVERS_PER_BATCH, ceil(len(drivers) / _MOST_BATCHES))
+    # Cut from the end, so that those few follow a whole batch.
+    batches = [_Batch(tuple(drivers[max(end - size, 0) : end])) for end in range(len(drivers), 0, -size)]
+    return [_Batch(tuple(drivers[::-1][:_REPEATED_DRIVERS]), is_repeat=True), *batches]
 
 
 def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) -> DriverPredictor:
@@ -75,13 +101,15 @@ def fit_driver(study: Study, spec: Spec, driver: Driver, trips: Sequence[Trip]) 
     return DriverPredictor(spec.make(), past)
 
 
-def _forecast_noting_reads(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
-    with noting_reads():
-        _forecast_driver(study, spec, driver, folder)
-    write_reads(folder)
+def _forecast_batch(study: Study, spec: Spec, batch: _Batch, folder: Path) -> None:
+    # Unpinned, a repeat fits its own fleet model, and so shows what `fit_fleet` has left outside its result.
+    used = replace(spec, version="") if batch.is_repeat else spec
+    for number, driver in enumerate(batch.drivers):
+        cache.write_record(folder / str(number), _forecast_driver(study, used, driver))
+    require_unchanged(spec)
 
 
-def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:
+def _forecast_driver(study: Study, spec: Spec, driver: Driver) -> DriverForecasts:
     history, tests = driver.split()
     doing = f"fitting driver {driver.name}"
     with blaming(spec.label, lambda: doing):
@@ -96,7 +124,6 @@ def _forecast_driver(study: Study, spec: Spec, driver: Driver, folder: Path) -> 
             logs.append(predictor.forecast_trip(test.trip, test.match))
             unlearnt.append(test.trip)
     costs, fleet_fit_s = predictor.costs, fleet_model(study, spec, driver.fleet_until_s).fit_s
-    record = DriverForecasts(
+    return DriverForecasts(
         logs, fleet_fit_s, costs.fit_s, costs.learn_s, np.array(costs.update_s), predictor.model_bytes()
     )
-    cache.write_record(folder, record)

@@ -1,24 +1,25 @@
-"""The process that does one job. Its argument is the folder that holds the order and takes the answer."""
+"""The process that does one job. Its arguments are the folder for the order and the answer, and its parent's id."""
 
 import os
 import pickle
 import sys
-import threading
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from experiments.evaluation import enter_predictors
 from experiments.output.results import Results
-from experiments.plug_in_files import noting_reads
+from experiments.pinning import pin
 from experiments.request import Request
 from experiments.sweep.jobs import FAILURE, ORDER, RESULTS, Job, replace_all
 from experiments.sweep.parcels import Enclosed
-from experiments.sweep.plug_ins import installed_code
-from experiments.workers import InProcess, Workers, kill_with_children
+from experiments.sweep.plug_ins import BRING_FILES, installed_code
+from experiments.workers import InProcess, Workers
+from predictors.registry import Spec
+from predictors.running import PredictorError
 from scenarios.errors import CrashError, InputError
-from scenarios.settings import Scenario, WarningSettings
+from scenarios.processes import end_with
+from scenarios.settings import Scenario
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,6 @@ def score(job: Job, parcel_folders: Mapping[str, Path], workers: Workers) -> Res
     os.chdir(opened(job.working_folder))
     scenario = Scenario.model_validate(replace_all(job.scenario, Enclosed, opened))
     request = _LoadedRequest(**vars(job.request), loaded=scenario)
-    with noting_reads():  # this process may make the forecasts too, and imports a plug-in only once
-        enter_predictors(request.predictors, WarningSettings())
     if job.traces:
         from experiments.replaying import replay
 
@@ -51,6 +50,7 @@ def score(job: Job, parcel_folders: Mapping[str, Path], workers: Workers) -> Res
 
         results = simulate(request, workers, None, closed_loop=job.closed_loop)
     _check_code(job)
+    _check_plug_ins(job)
     return results
 
 
@@ -62,27 +62,31 @@ def _check_code(job: Job) -> None:
         )
 
 
-def _follow_parent() -> None:
-    os.read(0, 1)  # returns when the parent's end of the pipe closes, however the parent ends
-    kill_with_children(os.getpid())
+def _check_plug_ins(job: Job) -> None:
+    for spec in map(Spec.parse, job.request.predictors or ()):
+        if spec.label in job.declared and pin(spec).version != job.declared[spec.label]:
+            raise InputError(
+                f"What {spec.label} depends on is not as it was where the sweep began. Give every machine the same "
+                "files and values, and leave them unchanged while a sweep runs."
+            )
 
 
-def main(folder: Path) -> None:
-    threading.Thread(target=_follow_parent, daemon=True).start()
+def main(folder: Path, parent_id: int) -> None:
+    end_with(parent_id)
     job, parcel_folders, count = pickle.loads((folder / ORDER).read_bytes())
     try:
         with Workers(count) if count > 1 else InProcess() as workers:
             results = score(job, parcel_folders, workers)
         results.write(folder / RESULTS)
         failure = "\n".join(results.run["failed_predictors"].values())
-    except (InputError, CrashError) as error:
+    except (InputError, CrashError, PredictorError) as error:
         failure = str(error)
     except Exception:  # noqa: BLE001  (whatever it is, the other cells go on)
         failure = traceback.format_exc().rstrip()
     if "FileNotFoundError" in failure:
-        failure += "\nPlug-ins run from a copy. List the data that they read under `files` in the sweep file."
+        failure += f"\n{BRING_FILES}"
     (folder / FAILURE).write_text(failure, "utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

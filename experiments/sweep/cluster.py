@@ -114,7 +114,7 @@ def _attempt(job: Job) -> Answer | _Lacking:
 
 
 def _has(key: str) -> bool:
-    return parcel_folder(key).exists()
+    return cache.is_whole(parcel_folder(key))
 
 
 def _receive(draft: str, batch: list[Piece]) -> None:

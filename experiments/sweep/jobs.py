@@ -8,17 +8,20 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any, TypeVar
 
+from experiments.pinning import COMMAND_ID
 from experiments.request import Request
 from experiments.sweep.parcels import Enclosed
-from experiments.workers import HUGE_PAGES, ONE_THREAD, kill_with_children
+from experiments.workers import HUGE_PAGES, ONE_THREAD
+from predictors import time_limit
 from scenarios import cache
+from scenarios.processes import kill_with_children
 
 Kind = TypeVar("Kind")
 
@@ -37,11 +40,21 @@ class Job:
     working_folder: Enclosed
     """The sweep's folder, as far as the plug-ins need it."""
     code: str
+    declared: Mapping[str, str]
+    """By label, the versions of the plug-ins that declare what they depend on."""
+    command_id: str
+    """Empty if all of them do. Otherwise it keeps any later command from reusing the cell."""
+    call_limit_s: float
 
     @cached_property
+    def entry(self) -> Path:
+        # The rest of the request only shows the reader a command, and the limit decides no result.
+        deciding = replace(self, request=Request(predictors=self.request.predictors), call_limit_s=0)
+        return cache.entry_for("cells", do_job, deciding)
+
+    @property
     def key(self) -> str:
-        inputs = self.scenario, self.traces, self.closed_loop, self.request.predictors, self.working_folder
-        return cache.digest(inputs, self.code)
+        return self.entry.name
 
     @property
     def parcels(self) -> set[str]:
@@ -72,16 +85,18 @@ def do_job(job: Job, parcel_folders: Mapping[str, Path], workers: int = 1, stop:
         # Not sys.path, where the folders of plug-ins that were loaded earlier would hide the job's own modules.
         "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])),
         "QUEUECAST_CACHE": str(cache.cache_root()),
+        COMMAND_ID: job.command_id,
+        time_limit.VARIABLE: str(job.call_limit_s),
     }
     environment = HUGE_PAGES | os.environ | ONE_THREAD | found_here
     with TemporaryDirectory(prefix="queuecast-cell-") as name:
         folder = Path(name)
         (folder / RESULTS).mkdir()
         (folder / ORDER).write_bytes(pickle.dumps((job, parcel_folders, workers)))
-        command = [sys.executable, "-P", "-m", "experiments.sweep.cell_process", name]
+        command = [sys.executable, "-P", "-m", "experiments.sweep.cell_process", name, str(os.getpid())]
         with (
             (folder / LOG).open("wb") as log,
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment) as process,
+            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment) as process,
         ):
             while process.poll() is None:
                 if stop.wait(0.1):

@@ -5,15 +5,18 @@ from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from experiments.evaluation import enter_predictors
+from experiments.pinning import is_reusable
 from experiments.replaying import chosen_cleaning
 from experiments.scoring.rules import Grid
 from experiments.sweep.jobs import Job, replace_all
 from experiments.sweep.parcels import Enclosed, Parcel
-from experiments.sweep.plug_ins import installed_code, pack_predictors
+from experiments.sweep.plug_ins import installed_code, pack_predictors, versions_in_copy
 from experiments.sweep.sweep_file import Cell, Sweep
 from predictors.registry import DEFAULT
+from predictors.time_limit import call_limit_s
 from scenarios.city import build_city, map_file
 from scenarios.errors import InputError
 from scenarios.jam_sites import placed_sites
@@ -31,7 +34,8 @@ class Packer:
         written = sweep.settings.predictors or DEFAULT
         cells = [*sweep.cells, *filter(None, [sweep.tuning])]
         with chdir(sweep.path.parent), _blaming(sweep.path):
-            if failures := enter_predictors(written, WarningSettings())[1]:
+            entrants, failures = enter_predictors(written, WarningSettings())
+            if failures:
                 raise InputError("\n".join(failures.values()))
             self.predictors, plug_ins = pack_predictors(sweep, written)
             for warning in {cell.scenario.warning for cell in cells if cell.scenario.warning.carry_from}:
@@ -40,6 +44,11 @@ class Packer:
         self.parcels[plug_ins.key] = plug_ins
         self._folder = Enclosed(plug_ins.key, sweep.path.parent.relative_to(plug_ins.root).as_posix())
         self._code = installed_code(self.predictors)
+        specs = dict(zip(self.predictors, (entrant.spec for entrant in entrants), strict=True))
+        declaring = [name for name, spec in specs.items() if spec.version and is_reusable(spec)]
+        with _blaming(sweep.path):
+            self._declared = versions_in_copy(declaring, plug_ins, self._folder.name)
+        self._command_id = "" if all(map(is_reusable, specs.values())) else uuid4().hex
         for cell in cells:
             with _blaming(f"{sweep.path}, {cell}"):
                 self._check(cell)
@@ -49,7 +58,10 @@ class Packer:
         if rules_from:
             scenario["warning"]["carry_from"] = self._enclose_input(rules_from)
             request = replace(request, settings={**request.settings, "warning.carry_from": str(rules_from)})
-        return Job(request, scenario, self._traces, self._sweep.settings.closed_loop, self._folder, self._code)
+        return Job(
+            request, scenario, self._traces, self._sweep.settings.closed_loop, self._folder, self._code,
+            self._declared, self._command_id, call_limit_s(),
+        )  # fmt: skip
 
     def _check(self, cell: Cell) -> None:
         scenario, tuning = cell.scenario, self._sweep.tuning

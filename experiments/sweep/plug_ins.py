@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 
-from experiments.plug_in_files import LOGS
+from experiments.pinning import pin
 from experiments.sweep.parcels import Parcel
 from experiments.sweep.sweep_file import Sweep, beside
 from predictors.registry import ENTRY_POINTS, Spec
+from predictors.running import PredictorError
 from scenarios import PACKAGES, cache
 from scenarios.errors import InputError
 
 MAX_PLUG_IN_BYTES = 10**9
+BRING_FILES = "Plug-ins run from a copy. List the data that they read under `files` in the sweep file."
+
+_LOGS = (".log", ".out", ".err")
 
 
 def installed_code(predictors: Sequence[str]) -> str:
@@ -57,12 +62,24 @@ def pack_predictors(sweep: Sweep, predictors: Sequence[str]) -> tuple[list[str],
     return names, Parcel.of(Path(os.path.commonpath([folder, *files])), lambda: files)
 
 
+def versions_in_copy(predictors: Sequence[str], parcel: Parcel, folder: str) -> dict[str, str]:
+    """By label, the versions that these plug-ins have where the cells will run them."""
+    if not predictors:
+        return {}
+    (copy := parcel.copy_to_cache() / folder).mkdir(parents=True, exist_ok=True)
+    try:
+        with chdir(copy):
+            return {spec.label: pin(spec).version for spec in map(Spec.parse, predictors)}
+    except (InputError, PredictorError) as error:
+        raise InputError(f"{error}\n{BRING_FILES}") from None
+
+
 def _near(source: Path) -> Iterator[Path]:
     """The files beside a plug-in, and the modules that it can import from there."""
     folder = source.parent
     in_packages = (file for marker in folder.glob("*/__init__.py") for file in marker.parent.rglob("*.py"))
     for file in (*folder.iterdir(), *folder.glob("*/*.py"), *in_packages):
-        if _is_content(file, folder) and file.suffix not in LOGS:
+        if _is_content(file, folder) and file.suffix not in _LOGS:
             yield file
 
 

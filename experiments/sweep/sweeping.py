@@ -13,8 +13,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from experiments.output.csv_files import write_csv
 from experiments.output.folder import check_folder, replacing
-from experiments.output.gathering import software_versions
-from experiments.plug_in_files import current_key
 from experiments.sweep.cluster import connected, do_on_cluster
 from experiments.sweep.jobs import Answer, Job
 from experiments.sweep.local import do_locally
@@ -59,9 +57,8 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 def _do_cells(
     packer: Packer, backend: Backend, scratch: Path, cells: Sequence[Cell], rules_from: Path | None
 ) -> list[Outcome]:
-    jobs, libraries = [packer.job(cell, rules_from) for cell in cells], software_versions()
-    kept = {job.key: cache.entry("cells", current_key(cache.digest(job.key, libraries), _reads)) for job in jobs}
-    waiting = {job.key: job for job in jobs if not kept[job.key].exists()}
+    jobs = [packer.job(cell, rules_from) for cell in cells]
+    waiting = {job.key: job for job in jobs if not cache.is_whole(job.entry)}
     cell_of = {job.key: cell for job, cell in zip(jobs, cells, strict=True)}
     failed: dict[str, tuple[Path | None, str]] = {}
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -78,19 +75,13 @@ def _do_cells(
                 write(scratch / job.key)
                 failed[job.key] = scratch / job.key if answer.files else None, answer.failure
             else:
-                cache.cached_folder(kept[job.key], write)
+                cache.cached_folder(job.entry, write)
             console.print(f"{cell_of[job.key]} {'failed' if answer.failure else 'finished'}")
             progress.advance(bar)
     return [
-        Outcome(cell, *failed.get(job.key, (kept[job.key], "")), reused=job.key not in waiting)
+        Outcome(cell, *failed.get(job.key, (job.entry, "")), reused=job.key not in waiting)
         for job, cell in zip(jobs, cells, strict=True)
     ]
-
-
-def _reads(cell_key: str) -> list[tuple[str, str]]:
-    """What a finished cell's plug-ins read from outside their parcel."""
-    run = cache.entry("cells", cell_key) / "run.json"
-    return json.loads(run.read_text("utf-8"))["plug_in_reads"] if run.exists() else []
 
 
 def _write(sweep: Sweep, results: SweepResults, outcomes: Sequence[Outcome], folder: Path) -> None:

@@ -1,23 +1,49 @@
 """The properties that every predictor must have."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import astuple
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from predictors.checking.village import household, village
+from predictors.checking.village import PLACES, household, village
 from predictors.contract import Past, Predictor, Progress
 from predictors.forecast_log import BadPathError, BadWeightsError, ForecastLog, LogWriter
+from predictors.isolation import isolated
 from predictors.matching import Match, progress_calls
-from predictors.running import DriverPredictor, TripPredictor, own_traceback
+from predictors.registry import Spec, SpecError
+from predictors.running import (
+    KEEP_NO_STATE,
+    DriverPredictor,
+    PredictorError,
+    TripPredictor,
+    blaming,
+    fit_fleet,
+    own_traceback,
+    same_forecasts,
+)
 from scenarios.records import Trip
 
 _DAYS = 12
 _TESTS = 5
+
+Make = Callable[[], Predictor[Any, Any]]
+Lives = dict[str, list[ForecastLog]]
+"""By driver, the forecasts of each test trip."""
+
+
+class _Neighbour(NamedTuple):
+    name: str
+    days: int
+    places: tuple[int, ...]
+
+
+# They share streets, and each goes often where another goes once. The last has next to no history.
+_NEIGHBOURS = (
+    _Neighbour("first", 6, PLACES),
+    _Neighbour("second", 5, (PLACES[0], PLACES[3], 150, PLACES[1])),
+    _Neighbour("third", 2, (PLACES[0], 150, PLACES[1], PLACES[2])),
+)
 
 
 class BrokenPropertyError(Exception):
@@ -31,21 +57,73 @@ class Finding(NamedTuple):
     fault: str | None
 
 
-def check_predictor(make: Callable[[], Predictor[Any, Any]]) -> Iterator[Finding]:
-    """Try each property on predictors fresh from `make`."""
-    for name, holds in _PROPERTIES.items():
-        try:
-            holds(_Trial(make))
-        except (BrokenPropertyError, BadPathError, BadWeightsError) as error:
-            yield Finding(name, str(error))
-        except Exception as error:  # noqa: BLE001  (a plug-in may raise anything)
-            yield Finding(name, own_traceback(error))
-        else:
-            yield Finding(name, None)
+def require_loading(spec: Spec) -> None:
+    with blaming(spec.label, lambda: "loading", passing=SpecError):
+        spec.make()
+
+
+def check_predictor(make: Make) -> list[Finding]:
+    """Try each property on predictors fresh from `make`, in new processes."""
+    try:
+        forwards, findings = isolated("it", _check, make)
+        backwards = isolated("it", _neighbours_lives, make, _NEIGHBOURS[::-1])
+    except PredictorError as error:
+        return [Finding("every call returns", str(error))]
+    return [*findings, Finding("no state shared between drivers", _difference(forwards, backwards))]
+
+
+def _check(make: Make) -> tuple[Lives | str, list[Finding]]:
+    lives = _neighbours_lives(make, _NEIGHBOURS)  # first, while the process has seen no driver
+    return lives, [Finding(name, _fault(holds, make)) for name, holds in _PROPERTIES.items()]
+
+
+def _fault(holds: Callable[["_Trial"], None], make: Make) -> str | None:
+    try:
+        holds(_Trial(make))
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
+        return _explain(error)
+    return None
+
+
+def _explain(error: BaseException) -> str:
+    is_ours = isinstance(error, BrokenPropertyError | BadPathError | BadWeightsError)
+    return str(error) if is_ours else own_traceback(error)
+
+
+def _neighbours_lives(make: Make, order: Sequence[_Neighbour]) -> Lives | str:
+    """The forecasts of drivers who share a process and a fleet model, as in a run, or why there are none."""
+    trial, lives = _Trial(make), {}
+    try:
+        fleet = fit_fleet(make(), trial.roads, trial.fleet)
+        for neighbour in order:
+            own = household(trial.roads, *neighbour)
+            past = Past(trial.roads, [trip for trip, _ in own[:-_TESTS]], fleet, seed=neighbour.days)
+            lives[neighbour.name] = _live(DriverPredictor(make(), past), own[-_TESTS:])
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
+        return _explain(error)
+    return lives
+
+
+def _difference(forwards: Lives | str, backwards: Lives | str) -> str | None:
+    if isinstance(forwards, str):
+        return forwards
+    if isinstance(backwards, str):
+        return backwards
+    if all(same_forecasts(logs, backwards[name]) for name, logs in forwards.items()):
+        return None
+    return f"a driver's forecasts changed when the drivers came in another order. {KEEP_NO_STATE}"
+
+
+def _live(driver: DriverPredictor, tests: Sequence[tuple[Trip, Match]]) -> list[ForecastLog]:
+    logs = []
+    for trip, match in tests:
+        logs.append(driver.forecast_trip(trip, match))
+        driver.learn(trip)
+    return logs
 
 
 class _Trial:
-    def __init__(self, make: Callable[[], Predictor[Any, Any]]) -> None:
+    def __init__(self, make: Make) -> None:
         self.make = make
         self.roads = village()
         own = household(self.roads, "first", _DAYS)
@@ -53,16 +131,14 @@ class _Trial:
         self.fleet = [*self.history, *(trip for trip, _ in household(self.roads, "second", _DAYS // 2))]
 
     def fit(self, history: Sequence[Trip], fleet: Sequence[Trip]) -> DriverPredictor:
-        return DriverPredictor(self.make(), Past(self.roads, history, self.make().fit_fleet(self.roads, fleet), seed=1))
+        return DriverPredictor(
+            self.make(), Past(self.roads, history, fit_fleet(self.make(), self.roads, fleet), seed=1)
+        )
 
     def live(
         self, history: Sequence[Trip], fleet: Sequence[Trip], tests: Sequence[tuple[Trip, Match]]
     ) -> list[ForecastLog]:
-        driver, logs = self.fit(history, fleet), []
-        for trip, match in tests:
-            logs.append(driver.forecast_trip(trip, match))
-            driver.learn(trip)
-        return logs
+        return _live(self.fit(history, fleet), tests)
 
     def usual_life(self) -> list[ForecastLog]:
         return self.live(self.history, self.fleet, self.tests)
@@ -98,7 +174,7 @@ def _empty_history(trial: _Trial) -> None:
 
 
 def _repeatability(trial: _Trial) -> None:
-    if not all(map(_same, trial.usual_life(), trial.usual_life())):
+    if not same_forecasts(trial.usual_life(), trial.usual_life()):
         raise BrokenPropertyError(
             "two runs gave different forecasts. Seed random numbers from past.seed, and keep nothing in the class "
             "or the module."
@@ -107,7 +183,7 @@ def _repeatability(trial: _Trial) -> None:
 
 def _inputs_left_unchanged(trial: _Trial) -> None:
     trips = [*trial.fleet, *(trip for trip, _ in trial.tests)]
-    before, fleet = deepcopy(trips), trial.make().fit_fleet(trial.roads, trial.fleet)
+    before, fleet = deepcopy(trips), fit_fleet(trial.make(), trial.roads, trial.fleet)
     driver = DriverPredictor(trial.make(), Past(trial.roads, trial.history, fleet, seed=1))
     for trip, match in trial.tests:
         watch = TripPredictor(driver)
@@ -130,15 +206,11 @@ def _no_state_shared_between_trips(trial: _Trial) -> None:
         for (watch, log), call in zip(trips, turn, strict=True):
             if call is not None:
                 watch.update(call[1], log)
-    if not all(map(_same, alone, (log.finish() for _, log in trips))):
+    if not same_forecasts(alone, [log.finish() for _, log in trips]):
         raise BrokenPropertyError(
             "a trip's forecasts changed when other trips ran at the same time. Keep what belongs to one trip in the "
             "state that start() returns, not in the predictor or the model."
         )
-
-
-def _same(one: ForecastLog, other: ForecastLog) -> bool:
-    return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(astuple(one), astuple(other), strict=True))
 
 
 def _arrays(record: Trip | Progress) -> list[bytes]:

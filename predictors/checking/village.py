@@ -13,7 +13,8 @@ _SIDE = 8
 _BLOCK_M = 250.0
 _SPEED_MPS = 12.0
 _MONDAY = datetime(2025, 4, 7, tzinfo=UTC)
-_HOME, _WORK, _SHOP, _NEW = 3, 200, 100, 30
+PLACES = 3, 200, 100, 30
+"""The edges of a household's home, workplace, shop, and the new place of its last trip."""
 
 
 def village() -> RoadGraph:
@@ -51,13 +52,13 @@ def village() -> RoadGraph:
     )
 
 
-def household(roads: RoadGraph, driver: str, days: int) -> list[tuple[Trip, Match]]:
+def household(roads: RoadGraph, driver: str, days: int, places: tuple[int, ...] = PLACES) -> list[tuple[Trip, Match]]:
     """Commutes and shopping; one trip leaves the map midway, one never touches it, and the last is to a new place."""
-    legs = []
+    (home, work, shop, new), legs = places, []
     for day in range(days):
-        stops = (_HOME, _WORK, _SHOP, _HOME) if day % 3 == 0 else (_HOME, _WORK, _HOME)
+        stops = (home, work, shop, home) if day % 3 == 0 else (home, work, home)
         legs += [(day, 8 + 5 * leg, stops[leg], stops[leg + 1]) for leg in range(len(stops) - 1)]
-    legs.append((days, 11, _HOME, _NEW))
+    legs.append((days, 11, home, new))
     matcher, rng, trips = Matcher(roads, 3.0), np.random.default_rng(list(driver.encode())), []
     for number, (day, hour, origin, destination) in enumerate(legs):
         route = fastest_route(
