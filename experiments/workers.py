@@ -14,10 +14,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-import psutil
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from experiments.capacity import usable_bytes, usable_cores
 from scenarios.cache import cached_folder, entries_for, is_whole
 from scenarios.errors import CrashError
 from scenarios.processes import end_with, kill_with_children
@@ -143,9 +143,8 @@ class InProcess(Workers):
 
 
 def _default_count() -> int:
-    """One for each core that a batch system or `taskset` allows, and past two, as far as the free memory goes."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_BY_DEFAULT, max(2, int(psutil.virtual_memory().available // _BYTES_PER_WORKER)))
+    """One for each usable core, and past two, as far as the memory goes."""
+    return min(usable_cores(), _MOST_BY_DEFAULT, max(2, int(usable_bytes() // _BYTES_PER_WORKER)))
 
 
 @contextmanager

@@ -20,8 +20,41 @@ def test_a_failure_ends_busy_workers_and_spares_the_callers_own_processes():
         own.join()
 
 
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    def set_up(cores, free_gb, membership="", files=None):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
+        monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_gb * 10**9))
+        monkeypatch.setattr("experiments.capacity._CGROUPS", tmp_path)
+        monkeypatch.setattr("experiments.capacity._MEMBERSHIP", tmp_path / "membership")
+        for name, text in {"membership": membership, **(files or {})}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+
+    return set_up
+
+
 @pytest.mark.parametrize(("cores", "free_gb", "count"), [(16, 64, 8), (16, 10, 3), (4, 1, 2), (1, 64, 1)])
-def test_the_default_count_fits_the_cores_and_the_memory(cores, free_gb, count, monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_gb * 10**9))
+def test_the_default_count_fits_the_cores_and_the_memory(host, cores, free_gb, count):
+    host(cores, free_gb)
+    assert Workers().count == count
+
+
+V1 = "4:memory:/docker/a\n3:cpu,cpuacct:/docker/a\n"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "count"),
+    [
+        ("0::/", {"cpu.max": "200000 100000", "memory.max": "4000000000"}, 2),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000", "memory.max": "max"}, 8),
+        ("0::/job/step", {"job/memory.max": "10000000000", "job/step/memory.max": "max"}, 3),
+        (V1, {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        (V1, {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        (V1, {"memory/docker/a/memory.limit_in_bytes": "13000000000"}, 4),
+    ],
+)
+def test_a_containers_caps_count_on_a_large_host(host, membership, files, count):
+    host(64, 500, membership, files)
     assert Workers().count == count
