@@ -29,8 +29,12 @@ def run(
     from experiments.output.trace_export import Format, export_traces
     from experiments.simulation import simulate_trips
     from experiments.workers import Workers
+    from scenarios.readers import Reader
 
-    kind, scenario_settings = Format(file_format), Request(scenario, osm, None, settings or {}, seed).load()
+    kind, scenario_settings = (
+        Format(file_format),
+        Request(scenario, osm, None, settings or {}, seed).load(Reader.EXPORT),
+    )
     check_folder(Path(out), "export", scenario_settings)
     with Workers(workers) as pool:
         study = simulate_trips(scenario_settings, pool, Timings()).study

@@ -19,6 +19,7 @@ from experiments.workers import Workers
 from scenarios import cache
 from scenarios.city import build_city
 from scenarios.errors import InputError
+from scenarios.readers import Reader
 from scenarios.settings import ReplaySettings
 from scenarios.traces import Cleaning
 
@@ -26,7 +27,7 @@ from scenarios.traces import Cleaning
 def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -> Results:
     if request.scenario is None and request.osm is None:
         raise InputError("Traces need their map. Give --osm FILE, or --scenario with a city or a scenario file.")
-    scenario, timings = request.load(), Timings()
+    scenario, timings = request.load(Reader.REPLAY), Timings()
     if out is not None:
         check_folder(out, "replay", traces, scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)

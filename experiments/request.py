@@ -9,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from experiments.output.results import Results
+    from scenarios.readers import Reader
     from scenarios.settings import Scenario
 
 ScenarioOption = Annotated[
@@ -40,10 +41,15 @@ class Request:
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
 
-    def load(self) -> "Scenario":
+    def load(self, reader: "Reader | None" = None) -> "Scenario":
+        """A job names itself as the `reader`, and the keys that it would not read are refused."""
+        from scenarios.readers import refuse_unread
         from scenarios.scenario_file import load_scenario
 
-        return load_scenario(self.scenario, osm=self.osm, settings=self.settings, seed=self.seed)
+        scenario = load_scenario(self.scenario, osm=self.osm, settings=self.settings, seed=self.seed)
+        if reader:
+            refuse_unread(reader, scenario, self.settings, self.scenario)
+        return scenario
 
     def command(self, module: str, *arguments: str) -> list[str]:
         """The command line that asks for the same."""

@@ -28,6 +28,7 @@ from experiments.study import Study
 from experiments.workers import Workers
 from predictors.registry import Spec
 from scenarios.city import City, build_city
+from scenarios.readers import Reader
 from scenarios.settings import Scenario
 
 
@@ -58,7 +59,7 @@ def simulate_trips(
 def simulate(
     request: Request, workers: Workers, out: Path | None, *, closed_loop: bool = False, gui: bool = False
 ) -> Results:
-    scenario, timings = request.load(), Timings()
+    scenario, timings = request.load(Reader.CLOSED_LOOP if closed_loop else Reader.SIMULATION), Timings()
     if out is not None:
         check_folder(out, "queue_warning", scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)

@@ -20,6 +20,7 @@ Table = dict[str, Any]
 
 _PATH_KEYS = (("map", "osm"), ("map", "network"), ("background", "route_files"), ("warning", "carry_from"))
 _MAP_FILES = ("osm", "network")
+_MAP_SOURCES = ("map.osm", "map.network", "map.place")
 
 
 def load_scenario(
@@ -27,6 +28,9 @@ def load_scenario(
     seed: int | None = None,
 ) -> Scenario:  # fmt: skip
     """`settings` are dotted keys, such as `{"drivers.count": 20}`. A map file alone means that whole map."""
+    for key in keys_in(settings or {}):
+        if (key == "seed" and seed is not None) or (key in _MAP_SOURCES and osm is not None):
+            raise InputError(f"Both {key} and --{'seed' if key == 'seed' else 'osm'} are given. Keep one.")
     layers: list[tuple[Path | None, Table]] = []
     if source is not None or osm is None:
         layers += _read_chain(str(source or "demo"), Path(), ())
@@ -53,6 +57,26 @@ def load_scenario(
             f'{source} names no map. Give map.osm, map.network, map.place or map.box, or extends = "demo".'
         )
     return scenario
+
+
+def keys_in(table: Mapping[str, Any]) -> list[str]:
+    """The dotted keys that have a value, however the table nests them."""
+    keys = []
+    for key, value in table.items():
+        name = ".".join(part.strip().lower() for part in key.split("."))
+        if isinstance(value, Mapping):
+            keys += [f"{name}.{inner}" for inner in keys_in(value)]
+        elif value is not None:
+            keys.append(name)
+    return keys
+
+
+def keys_in_files(source: str | Path | None) -> dict[str, str]:
+    """The keys that the user's own files give, each with its file and line."""
+    layers = _read_chain(str(source), Path(), ()) if source else []
+    built_in = {path.resolve() for path in BUILT_IN.values()}
+    own = [(path, table) for path, table in layers if path not in built_in]
+    return {key: _origin(key.split("."), own) for _, table in own for key in keys_in(table)}
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -67,6 +67,10 @@ def test_frozen_rules_are_tuned_on_a_seed_that_is_not_scored(study):
         (HEAD, "[grid]\ndays.test = [1, 2]\n[freeze]", "needs the value of days.test"),
         (HEAD, "[grid]\nwarning.threshold = [0.1]\n[freeze]\nwarning.threshold = 0.1", "fixes the rules"),
         (HEAD, "[grid]\nwarning.lead_s = [15, 40]\n[freeze]\nwarning.lead_s = 60", "only for leads of 15, 60, 120"),
+        (HEAD, "[set]\nclosed_loop.compliance = 1", "closed_loop = true"),
+        (HEAD, "[grid]\nwarning = [{threshold = 0.1}]\n[freeze]\nwarning.threshold = 0.1", "fixes the rules"),
+        (HEAD, "[set.warning]\nthreshold = 0.1\ncarry_from = 'old'", "fixes the rules"),
+        (REPLAY_HEAD, "[set]\ndays.test = 1", "no effect on a replay"),
         (HEAD, "files = ['data']", "no file or folder"),
         (REPLAY_HEAD, "[grid]\ngnss.profile = ['urban']", "no effect on a replay"),
         (REPLAY_HEAD, "[grid]\nreplay.cleaning = ['default', 'defalt']", "no cleaning 'defalt'"),
@@ -83,6 +87,12 @@ def test_a_mistake_in_any_cell_is_refused_before_work(study, monkeypatch, head, 
         run(sweep_file(study, text, head), out=study / "out")
     assert str(refusal.value).startswith(str(study / "sweep.toml"))
     assert not (study / "out").exists()
+
+
+def test_a_key_that_only_some_cells_read_is_kept(study):
+    text = "[set]\nwarning.false_per_100km = 1\njams.duration_s = 600\n[grid]\njams.per_day = [0, 2]\n"
+    sweep = read_sweep(sweep_file(study, f"{text}[freeze]\njams.per_day = 0"))
+    assert (sweep.tuning.scenario.warning.false_per_100km, sweep.cells[1].scenario.jams.duration_s) == (1, 600)
 
 
 def first_key(file):

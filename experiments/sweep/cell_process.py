@@ -19,16 +19,17 @@ from predictors.registry import Spec
 from predictors.running import PredictorError
 from scenarios.errors import CrashError, InputError
 from scenarios.processes import end_with
+from scenarios.readers import Reader
 from scenarios.settings import Scenario
 
 
 @dataclass(frozen=True)
 class _LoadedRequest(Request):
-    """Its scenario was read where the sweep began."""
+    """Its scenario was read and checked where the sweep began."""
 
     loaded: Scenario = field(kw_only=True)
 
-    def load(self) -> Scenario:
+    def load(self, reader: Reader | None = None) -> Scenario:
         return self.loaded
 
 

@@ -12,14 +12,13 @@ from pydantic import Field, ValidationError
 
 from experiments.request import Request
 from scenarios.errors import InputError, suggestion
-from scenarios.scenario_file import fault_in, read_toml, spell_value
+from scenarios.readers import Reader, unread_in_files, why_unread
+from scenarios.scenario_file import fault_in, keys_in, read_toml, spell_value
 from scenarios.settings import Scenario, Section
 
 MAX_CELLS = 2000
 
 _ONLY_AT_THE_TOP = ("osm", "traces", "predictors", "files", "seeds")
-_READ_BY_REPLAYS = ("scenario", "map", "warning", "replay")
-_SET_BY_FREEZING = ("warning.threshold", "warning.horizon_s", "warning.false_per_100km")
 
 
 class SweepSettings(Section):
@@ -121,8 +120,9 @@ def _lay_out(path: Path, settings: SweepSettings) -> Sweep:
         point = dict(zip(grid, values, strict=True))
         shown = {axis: _shown(point[axis]) for axis in axes}
         cells.append(_cell(path, settings, f"{number:0{len(str(count))}}", shown, _joined(fixed, _dotted(point))))
-    _check_cells(settings, axes, cells)
+    _check_cells(settings, cells)
     tuning = None if settings.freeze is None else _tuning_cell(path, settings, fixed, axes, cells)
+    _refuse_unread(path, settings, cells, tuning)
     return Sweep(path, path.read_text("utf-8-sig"), settings, axes, cells, tuning)
 
 
@@ -139,32 +139,22 @@ def _cell(path: Path, settings: SweepSettings, name: str, point: Mapping[str, An
         raise InputError(str(error).replace("--set: ", "")) from None
 
 
-def _check_cells(settings: SweepSettings, axes: list[str], cells: list[Cell]) -> None:
+def _check_cells(settings: SweepSettings, cells: list[Cell]) -> None:
     is_replay = settings.traces is not None
     if is_replay and settings.closed_loop:
         raise InputError("recorded trips cannot answer a warning. Remove either traces or closed_loop.")
     if is_replay and cells[0].request.scenario is None and settings.osm is None:
         raise InputError("traces need their map. Give osm, or scenario with a city or a scenario file.")
-    # An axis that nothing reads would draw a flat curve, which looks like a finding.
-    for axis in axes:
-        section = axis.partition(".")[0]
-        if section not in _READ_BY_REPLAYS if is_replay else section == "replay":
-            raise InputError(f"[grid] {axis} has no effect on a {'replay' if is_replay else 'simulation'}. Remove it.")
-        if section == "closed_loop" and not settings.closed_loop:
-            raise InputError(f"[grid] {axis} has no effect on an open loop. Put closed_loop = true at the top.")
     seen: dict[str, Cell] = {}
     for cell in cells:
         if (twin := seen.setdefault(repr(cell.scenario), cell)) is not cell:
             raise InputError(f"{twin} and {cell} are the same. Give each value once.")
-        if cell.scenario.warning.carry_from:
-            _check_rules_are_free(axes, "warning.carry_from")
 
 
 def _tuning_cell(
     path: Path, settings: SweepSettings, fixed: dict[str, Any], axes: list[str], cells: list[Cell]
 ) -> Cell:
     frozen = _dotted(settings.freeze or {})
-    _check_rules_are_free(axes, "[freeze]")
     for axis in (axis for axis in axes if not any(f"{key}.".startswith(f"{axis}.") for key in frozen)):
         raise InputError(f"[freeze] needs the value of {axis} at which thresholds are tuned.")
     if any(cell.scenario.warning.carry_from for cell in cells):
@@ -175,9 +165,25 @@ def _tuning_cell(
     return _cell(path, settings, "tuning", point, fixed | unseen | frozen)
 
 
-def _check_rules_are_free(axes: list[str], fixed_by: str) -> None:
-    for axis in (axis for axis in axes if axis in _SET_BY_FREEZING):
-        raise InputError(f"[grid] {axis} has no effect, since {fixed_by} fixes the rules. Remove one of the two.")
+def _refuse_unread(path: Path, settings: SweepSettings, cells: list[Cell], tuning: Cell | None) -> None:
+    """A key must be read in at least one of the cells that are given it."""
+    reader = Reader.CLOSED_LOOP if settings.closed_loop else Reader.SIMULATION
+    reader = reader if settings.traces is None else Reader.REPLAY
+    with chdir(path.parent):
+        for cell in (cell for cell in cells if cell.scenario.warning.carry_from):
+            unread_in_files(reader, cell.scenario, cell.request.scenario)
+    fixed, reasons = keys_in(settings.set), dict[str, list[str | None]]()
+    for cell in [*cells, *filter(None, [tuning])]:
+        scenario = cell.scenario
+        if tuning and cell is not tuning:
+            carrying = scenario.warning.model_copy(update={"carry_from": Path(tuning.name)})
+            scenario = scenario.model_copy(update={"warning": carrying})
+        for key in keys_in(cell.request.settings):
+            table = "set" if key in fixed else "freeze" if cell is tuning else "grid"
+            reasons.setdefault(f"[{table}] {key}", []).append(why_unread(key, reader, scenario))
+    for given, whys in reasons.items():
+        if all(whys):
+            raise InputError(f"{given} {whys[0]}")
 
 
 def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:

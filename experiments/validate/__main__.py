@@ -32,10 +32,13 @@ def drivers(
     from experiments.output.folder import check_folder
     from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
     from experiments.workers import Workers
+    from scenarios.readers import Reader
 
     check_folder(out, "validate drivers", traces)
     with Workers(workers) as pool:
-        habits = compare_drivers(traces, options.Request(scenario, osm, None, settings, seed).load(), pool)
+        habits = compare_drivers(
+            traces, options.Request(scenario, osm, None, settings, seed).load(Reader.VALIDATION), pool
+        )
     print_table("Median (10th to 90th percentile)", percentiles(habits))
     _write(out, "validate drivers", "habits", habits, draw_habits(habits))
 
