@@ -32,6 +32,10 @@ class Box(NamedTuple):
         return self.west <= lon <= self.east and self.south <= lat <= self.north
 
 
+# North Vietnam has Thailand's time zone but not its side of the road. These boxes hold it, and none of Thailand.
+_NORTH_VIETNAM = (Box(102, 18.6, 109, 24), Box(105, 16.5, 109, 18.6))
+
+
 def time_zone_at(lon: float, lat: float) -> str:
     from tzfpy import get_tz
 
@@ -41,4 +45,6 @@ def time_zone_at(lon: float, lat: float) -> str:
 def driving_side_at(lon: float, lat: float) -> DrivingSide:
     rows = (line.split("\t") for line in (files("tzdata.zoneinfo") / "zone.tab").read_text("utf-8").splitlines())
     zone = time_zone_at(lon, lat)
+    if zone == "Asia/Bangkok" and any(box.holds(lon, lat) for box in _NORTH_VIETNAM):
+        return "right"
     return "left" if any(row[2:3] == [zone] and row[0] in _KEEP_LEFT.split() for row in rows) else "right"

@@ -11,7 +11,7 @@ from scenarios.map_drawing import draw_degrees, draw_roads, extent
 from scenarios.places import Use
 from scenarios.route_files import require_route_files
 from scenarios.seeds import stream
-from scenarios.settings import Scenario
+from scenarios.settings import MapSettings, Scenario
 from scenarios.spots import find_spot, road_name
 
 _PLACES_DRAWN = 300
@@ -33,8 +33,10 @@ def check_scenario(scenario: Scenario, picture: Path) -> list[str]:
     jams += [find_spot(roads, jam, roads.in_core) for jam in scenario.replay.jams]
     _draw(city, scenario, jams, picture)
     width_km, height_km = np.ptp(roads.shape_xy_m, axis=0) / 1000
+    time_zone = scenario.map.time_zone or city.time_zone
     return [
-        f"{width_km:.1f} by {height_km:.1f} km, time zone {scenario.map.time_zone or city.time_zone}",
+        *_place_found(scenario.map),
+        f"{width_km:.1f} by {height_km:.1f} km, time zone {time_zone}, driving on the {city.driving_side}",
         f"the roads lie in box = {[round(degrees, 4) for degrees in extent(roads)]}",
         f"{len(roads):,} edges, {roads.length_m.sum() / 1000:,.0f} km in all; {roads.ends_at_signal.sum():,} end at a "
         f"signal, and {can_hold_jam(roads).sum():,} can hold a jam",
@@ -44,6 +46,15 @@ def check_scenario(scenario: Scenario, picture: Path) -> list[str]:
             for number, (edge, _) in enumerate(jams)
         ),
     ]
+
+
+def _place_found(settings: MapSettings) -> list[str]:
+    """A search may find a county, or another town of the same name."""
+    if not settings.place or settings.osm or settings.network:
+        return []
+    from scenarios.osm.download import downloaded_place
+
+    return [f"'{settings.place}' was found as {found}"] if (found := downloaded_place(settings.place)) else []
 
 
 def _refuse_foreign(picture: Path) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from scenarios import cache
 from scenarios.area import MAX_AREA_KM2, Box, DrivingSide, driving_side_at, time_zone_at
 from scenarios.errors import InputError
+from scenarios.packed_files import open_unpacked
 from scenarios.places import Sites, place_chances
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph
@@ -25,6 +26,7 @@ class _Contents:
     roads: RoadGraph
     place_chances: Floats
     time_zone: str
+    driving_side: DrivingSide
     notes: list[str]
 
 
@@ -55,8 +57,12 @@ class City:
         return _load(self.folder).time_zone
 
     @property
+    def driving_side(self) -> DrivingSide:
+        return _load(self.folder).driving_side
+
+    @property
     def notes(self) -> list[str]:
-        """What was dropped from the map, with counts."""
+        """What was dropped from the map or ignored in it, with counts."""
         return _load(self.folder).notes
 
 
@@ -73,6 +79,8 @@ def build_city(settings: MapSettings) -> City:
 
 def map_file(settings: MapSettings) -> Path:
     """The user's file, else the download of their place or box, else the demo town."""
+    if settings.network and (unread := "osm" if settings.osm else "box" if settings.box else None):
+        raise InputError(f"map.{unread} would not be read: map.network is used whole and as it is. Give one of them.")
     if file := settings.network or settings.osm:
         if not file.is_file():
             raise InputError(f"There is no map file {file}. Check its path.")
@@ -88,10 +96,18 @@ def map_file(settings: MapSettings) -> Path:
 
 
 def _build(source: Path, settings: MapSettings, folder: Path) -> None:
+    from scenarios.sumo_network import driving_side_of
+
     if settings.network:
-        roads, sites, notes = _from_network(source, folder / _NETWORK), Sites(), list[str]()
+        roads, sites, notes = _from_network(source, folder / _NETWORK)
     else:
         roads, sites, notes = _from_osm(source, settings.box, settings.driving_side, folder / _NETWORK)
+    side = driving_side_of(folder / _NETWORK)
+    if settings.driving_side not in (None, side):
+        raise InputError(
+            f"map.driving_side is {settings.driving_side}, but {source} is built for driving on the {side}. "
+            "Leave the key out, or build the network again with netconvert's --lefthand set to suit."
+        )
     core_m = roads.length_m[roads.in_core].sum()
     if core_m < _LEAST_CORE_M:
         raise InputError(
@@ -103,37 +119,40 @@ def _build(source: Path, settings: MapSettings, folder: Path) -> None:
         "and get no places or jams"
     )
     time_zone = time_zone_at(*roads.projection.to_lonlat(roads.shape_xy_m.mean(axis=0)))
-    cache.write_record(folder, _Contents(roads, place_chances(roads, sites), time_zone, notes))
+    cache.write_record(folder, _Contents(roads, place_chances(roads, sites), time_zone, side, notes))
 
 
-def _from_network(source: Path, network: Path) -> RoadGraph:
+def _from_network(source: Path, network: Path) -> tuple[RoadGraph, Sites, list[str]]:
     import gzip
 
     from scenarios.sumo_network import read_network
 
     roads = read_network(source)
-    with (
-        source.open("rb") as file,
-        network.open("wb") if source.suffix == ".gz" else gzip.open(network, "wb") as copy,
-    ):
+    with open_unpacked(source) as file, gzip.open(network, "wb", compresslevel=1) as copy:
         shutil.copyfileobj(file, copy)
-    return roads
+    drawn_m = roads.lane_end_m - roads.lane_start_m
+    stretched = np.count_nonzero(~np.isclose(roads.lane_length_m, drawn_m, rtol=0.1, atol=10))
+    note = (
+        f"edges whose length in SUMO is not that of their shape, along which all distances are measured: {stretched:,}"
+    )
+    return roads, Sites(), [note] if stretched else []
 
 
 def _from_osm(
     source: Path, box: Box | None, side: DrivingSide | None, network: Path
 ) -> tuple[RoadGraph, Sites, list[str]]:
-    from scenarios.osm.extract import car_roads, read_osm
+    from scenarios.osm.car_roads import car_roads
+    from scenarios.osm.extract import read_osm
     from scenarios.osm.netconvert import write_network
     from scenarios.osm.site_tags import find_sites
     from scenarios.sumo_network import read_network
 
     elements = read_osm(source, box)
     streets = car_roads(elements)
-    if not streets.ways:
+    if not streets.elements.ways:
         where = f" inside the box {list(box)} (west, south, east, north)" if box else ""
         raise InputError(f"{source} has no roads open to cars{where}. Give a map that covers the area.")
-    lonlat = np.array([node[:2] for node in streets.nodes.values()])
+    lonlat = np.array([node[:2] for node in streets.elements.nodes.values()])
     # Percentiles, since an extract often keeps a few long roads that run far outside it.
     if (area_km2 := Box(*np.percentile(lonlat, [1, 99], axis=0).ravel()).area_km2) > MAX_AREA_KM2:
         raise InputError(
@@ -142,7 +161,6 @@ def _from_osm(
     lon, lat = lonlat.mean(axis=0)
     write_network(streets, (lon, lat), side or driving_side_at(lon, lat), network)
     roads = read_network(network)
-    ways = [key for key, way in elements.ways.items() if "highway" in way.tags]
-    dropped = sum(key not in streets.ways for key in ways)
-    notes = [f"dropped {dropped:,} of {len(ways):,} ways: not for cars, or outside the area"]
+    notes = [*elements.notes, *streets.notes]
+    notes += [f"ignored {rule}: {number:,}" for rule, number in sorted(streets.ignored.items()) if number]
     return roads, find_sites(elements, roads.projection), notes

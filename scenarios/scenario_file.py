@@ -137,6 +137,8 @@ def _inherited_map(old: Table, new: Table, *, keep_box: bool) -> Table:
     """A new source replaces the old one. `--osm` keeps the box, since it only stands in for the download."""
     if "place" in new or (any(key in new for key in _MAP_FILES) and not keep_box):
         return {}
+    if "network" in new:  # which is used whole
+        old = {key: value for key, value in old.items() if key != "box"}
     return {key: value for key, value in old.items() if key not in _MAP_FILES or new.keys().isdisjoint(_MAP_FILES)}
 
 

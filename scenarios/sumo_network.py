@@ -1,6 +1,5 @@
 """Reading a SUMO network into a road graph."""
 
-import gzip
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,15 @@ from xml.sax.saxutils import unescape
 
 import numpy as np
 
+from scenarios.area import Box, DrivingSide
 from scenarios.errors import InputError
-from scenarios.osm.elements import PIECE_STRIDE
+from scenarios.osm.elements import whole_way
 from scenarios.osm.road_types import ROAD_TYPES
+from scenarios.packed_files import UNPACKING_ERRORS, open_unpacked, require_bounded_xml
 from scenarios.records import Floats
 from scenarios.roads import Projection, RoadClass, RoadGraph
 
+_MOST_SCALE_ERROR = 0.01
 _CLASS_BY_SPEED_MPS = ((25, RoadClass.MOTORWAY), (16, RoadClass.PRIMARY), (10, RoadClass.TERTIARY))
 
 
@@ -30,30 +32,64 @@ class _Edge:
 
 def read_network(path: Path) -> RoadGraph:
     try:
+        require_bounded_xml(path, "Cut out your area with netconvert --keep-edges.in-geo-boundary.")
         location, edges, junctions = _parse(path)
-    except (ET.ParseError, EOFError, gzip.BadGzipFile) as error:
+    except (ET.ParseError, *UNPACKING_ERRORS) as error:
         raise InputError(f"{path} is not a whole SUMO network ({error}). Build or copy it again.") from error
     if not edges:
         raise InputError(f"{path} has no roads open to cars. Give a SUMO network (.net.xml) that has some.")
-    if location.get("projParameter", "!") in ("!", "-", "."):
+    projection = _projection(path, location, np.median(list(junctions.values()), axis=0))
+    return _graph(projection, edges, junctions)
+
+
+def driving_side_of(network: Path) -> DrivingSide:
+    with open_unpacked(network) as file:
+        _, root = next(ET.iterparse(file, ["start"]))
+    return "left" if root.get("lefthand") in ("true", "1") else "right"
+
+
+def _projection(path: Path, location: dict[str, str], middle_m: Floats) -> Projection:
+    """SUMO drives in the network's units as if they were metres, so they must be."""
+    from pyproj import Geod
+    from pyproj.exceptions import ProjError
+
+    rebuild = "Build it again with netconvert --proj.utm from input in longitude and latitude."
+    definition = location.get("projParameter", "!")
+    if definition in ("!", "-", "."):
+        raise InputError(f"{path} has no projection, so its roads cannot be placed on Earth. {rebuild}")
+    east_m, north_m = map(float, location["netOffset"].split(",")[:2])
+    projection = Projection(definition, (east_m, north_m))
+    try:
+        (lon, lat), *steps = projection.to_lonlat(middle_m + np.array([(0, 0), (1, 0), (0, 1)]))
+    except ProjError as error:
+        raise InputError(f"{path} has a projection that PROJ cannot read ({error}). {rebuild}") from error
+    unit_m = [Geod(ellps="WGS84").inv(lon, lat, *step)[2] for step in steps]
+    if not np.allclose(unit_m, 1, rtol=_MOST_SCALE_ERROR):
         raise InputError(
-            f"{path} has no projection, so its roads cannot be placed on Earth. "
-            "Build it again with netconvert --proj.utm from input in longitude and latitude."
+            f"{path} is not in true metres: in its projection, {definition}, 1,000 units are {1000 * unit_m[0]:,.0f} m "
+            f"eastwards and {1000 * unit_m[1]:,.0f} m northwards, so lengths and speeds would be wrong. {rebuild}"
         )
-    east_m, north_m = map(float, location["netOffset"].split(","))
-    return _graph(Projection(location["projParameter"], (east_m, north_m)), edges, junctions)
+    # netconvert does not record a rotation, but it does record where its input lay.
+    west, south, east, north = map(float, location.get("origBoundary", "-180,-90,180,90").split(","))
+    in_degrees = -180 <= west < east <= 180 and -90 <= south < north <= 90
+    if in_degrees and not Box(west - 0.01, south - 0.01, east + 0.01, north + 0.01).holds(lon, lat):
+        raise InputError(
+            f"The projection of {path} puts its roads at lon {lon:.3f}, lat {lat:.3f}, outside its origBoundary. "
+            f"It may have been rotated, mirrored or moved. {rebuild}"
+        )
+    return projection
 
 
 def _parse(path: Path) -> tuple[dict[str, str], dict[str, _Edge], dict[str, tuple[float, float]]]:
     location: dict[str, str] = {}
     edges: dict[str, _Edge] = {}
     junctions: dict[str, tuple[float, float]] = {}
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+    with open_unpacked(path) as file:
         for _, element in ET.iterparse(file):
             found = element.attrib
             if element.tag == "location":
                 location = dict(found)
-            elif element.tag == "edge" and "from" in found and "function" not in found:
+            elif element.tag == "edge" and "from" in found and found.get("function", "normal") == "normal":
                 if lanes := [dict(lane.attrib) for lane in element.iter("lane") if _allows_cars(lane.attrib)]:
                     edges[found["id"]] = _Edge(dict(found), lanes, _osm_ways(element))
             elif element.tag == "junction":
@@ -74,7 +110,7 @@ def _allows_cars(attributes: dict[str, str]) -> bool:
 def _osm_ways(edge: ET.Element) -> str:
     named = [param.attrib["value"] for param in edge.iter("param") if param.get("key") == "origId"]
     ways = (named[0] if named else edge.attrib["id"].lstrip("-").partition("#")[0]).split()
-    return " ".join(str(int(way) % PIECE_STRIDE) if way.isdecimal() else way for way in ways)
+    return " ".join(str(whole_way(int(way))) if way.isdecimal() else way for way in ways)
 
 
 def _add_turn(edges: dict[str, _Edge], connection: dict[str, str]) -> None:

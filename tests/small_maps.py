@@ -15,6 +15,15 @@ def draw_map(points_m, ways, corner=(-30.0, 0.0)):
     return Elements(nodes, {key: Way(list(path), tags) for key, (path, tags) in enumerate(ways, 1)})
 
 
+def grid_map(points_m=None, ways=(), corner=(-30.0, 0.0)):
+    """Nodes 1 to 9 in rows from the south-west, 500 m apart. Ways 1 to 3 are its rows, and 4 to 6 its columns."""
+    grid = {1 + 3 * row + column: (500 * column, 500 * row) for row in range(3) for column in range(3)}
+    lines = {f"Row {row}": range(1 + 3 * row, 4 + 3 * row) for row in range(3)}
+    lines |= {f"Column {column}": range(1 + column, 10, 3) for column in range(3)}
+    streets = [(nodes, {"highway": "secondary", "name": name}) for name, nodes in lines.items()]
+    return draw_map(grid | (points_m or {}), [*streets, *ways], corner)
+
+
 def city_of(elements, folder, name="map.osm", **settings):
     elements.write(folder / name)
     return build_city(MapSettings(osm=folder / name, **settings))

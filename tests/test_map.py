@@ -1,25 +1,30 @@
 import gc
 import gzip
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import pairwise
+from itertools import cycle, pairwise, repeat
 from types import SimpleNamespace
+from urllib.parse import unquote_plus
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from scenarios.area import driving_side_at, time_zone_at
+from scenarios.checking import check_scenario
 from scenarios.city import build_city
 from scenarios.errors import InputError
 from scenarios.osm.demo_town import demo_town
 from scenarios.places import Use
 from scenarios.roads import RoadClass, fastest_route, routes_from, routes_to
+from scenarios.scenario_file import load_scenario
 from scenarios.settings import MapSettings
 from scenarios.sumo_programs import raise_if_library_missing
-from tests.small_maps import city_of, draw_map
+from tests.small_maps import city_of, draw_map, grid_map
 
 
 def heading(roads, edge):
@@ -147,6 +152,9 @@ def test_a_missing_system_library_gives_one_line_with_the_command():
         )
 
 
+NO_RATE_LIMIT = b"Connected as: 1\nCurrent time: 0\nAnnounced endpoint: none\nRate limit: 0\nCurrently running queries"
+
+
 @pytest.fixture
 def overpass(monkeypatch):
     """A local stand-in for the Overpass server, which OSMnx is pointed at."""
@@ -154,25 +162,25 @@ def overpass(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            server.requests += 1
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(server.status)
+            server.queries.append(unquote_plus(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+            self.send_response(next(server.statuses))
             self.end_headers()
             self.wfile.write(server.reply)
 
         def do_GET(self):
-            self.send_response(200)
+            self.send_response(server.search_status)
             self.end_headers()
-            self.wfile.write(json.dumps(server.places).encode())
+            self.wfile.write(NO_RATE_LIMIT if self.path.endswith("/status") else json.dumps(server.places).encode())
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status = 0, 200
+        server.queries, server.statuses, server.search_status = [], repeat(200), 200
         for name in ("overpass_url", "nominatim_url"):
             monkeypatch.setattr(osmnx.settings, name, f"http://127.0.0.1:{server.server_port}/api")
-        monkeypatch.setattr(osmnx.settings, "overpass_rate_limit", False)
+        for module in ("_overpass", "_nominatim"):
+            monkeypatch.setattr(f"osmnx.{module}.time", SimpleNamespace(sleep=lambda _: None))
         monkeypatch.setattr(osmnx.settings, "doh_url_template", None)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -181,23 +189,34 @@ def overpass(monkeypatch):
     gc.collect()  # a connection that was left open warns here, and not in some later test
 
 
-@pytest.mark.parametrize("area", [{"box": (-30.01, -0.01, -29.9, 0.1)}, {"place": "Atlantis"}])
-def test_a_download_happens_once_and_keeps_restrictions_and_one_ways(overpass, roads, area):
-    town, kinds = demo_town(), {"n": "node", "w": "way"}
+def reply_with(town):
+    kinds = {"n": "node", "w": "way"}
     elements = [{"type": "node", "id": key, **node._asdict()} for key, node in town.nodes.items()]
     elements += [{"type": "way", "id": key, **way._asdict()} for key, way in town.ways.items()]
     for key, (members, tags) in town.relations.items():
         listed = [{"type": kinds[kind], "ref": ref, "role": role} for kind, ref, role in members]
         elements.append({"type": "relation", "id": key, "members": listed, "tags": tags})
-    overpass.reply = json.dumps({"elements": elements}).encode()
+    return json.dumps({"elements": elements}).encode()
 
-    outline = {"type": "Polygon", "coordinates": [[[-30, 0], [-29.9, 0], [-29.9, 0.1], [-30, 0.1], [-30, 0]]]}
-    overpass.places = [{"geojson": outline, "boundingbox": [0, 0.1, -30, -29.9], "lat": 0, "lon": -30, "importance": 1}]
+
+def place_found(outline):
+    known = {"boundingbox": [0, 0.1, -30, -29.9], "lat": 0, "lon": -30, "importance": 1}
+    return [known | {"geojson": shapely.geometry.mapping(outline), "display_name": "Atlantis, Atlantic Ocean"}]
+
+
+def asked_for(queries):
+    corners = (re.search(r'poly:"(.*?)"', query)[1].split() for query in queries)
+    return shapely.union_all([shapely.Polygon(np.array(each, float).reshape(-1, 2)[:, ::-1]) for each in corners])
+
+
+@pytest.mark.parametrize("area", [{"box": (-30.01, -0.01, -29.9, 0.1)}, {"place": "Atlantis"}])
+def test_a_download_happens_once_and_keeps_restrictions_and_one_ways(overpass, roads, area):
+    overpass.reply, overpass.places = reply_with(demo_town()), place_found(shapely.box(-30, 0, -29.9, 0.1))
 
     for _ in range(2):
         city = build_city(MapSettings(**area))
 
-    assert overpass.requests == 1
+    assert len(overpass.queries) == 1
     assert city.roads.turn_edge.tolist() == roads.turn_edge.tolist()
 
 
@@ -223,9 +242,34 @@ def test_offline_the_message_says_how_to_give_a_file(overpass):
         build_city(MapSettings(box=(8.0, 50.0, 8.1, 50.1)))
 
 
-def test_a_server_that_stays_busy_is_not_asked_for_ever(overpass, monkeypatch):
-    monkeypatch.setattr("osmnx._overpass.time", SimpleNamespace(sleep=lambda _: None))
-    overpass.status, overpass.reply = 504, b""
+def test_a_server_that_stays_busy_is_not_asked_for_ever(overpass):
+    overpass.statuses, overpass.reply = repeat(504), b""
     with pytest.raises(InputError, match="too busy"):
         build_city(MapSettings(box=(-31.01, -0.01, -30.9, 0.1)))
-    assert overpass.requests == 4
+    assert len(overpass.queries) == 4
+
+
+def test_nor_is_a_busy_search_for_a_place(overpass):
+    overpass.search_status, overpass.places = 429, []
+    with pytest.raises(InputError, match="too busy"):
+        build_city(MapSettings(place="Busytown"))
+
+
+def test_a_download_in_parts_finishes_though_each_is_refused_once(overpass):
+    overpass.statuses, overpass.reply = cycle([429, 200]), reply_with(grid_map())
+    box = (-30.25, -0.25, -29.75, 0.25)
+
+    assert len(build_city(MapSettings(box=box)).roads) == 24
+    assert len(overpass.queries) == 8
+    assert asked_for(overpass.queries).equals(shapely.box(*box))
+
+
+def test_a_place_with_a_far_exclave_is_downloaded_by_its_outline_and_named(overpass, tmp_path):
+    town = shapely.box(-30, 0, -29.8, 0.2) - shapely.box(-29.9, 0.1, -29.8, 0.2)
+    outline = town | shapely.box(-28.1, 1.9, -28, 2)
+    overpass.reply, overpass.places = reply_with(grid_map()), place_found(outline)
+
+    findings = check_scenario(load_scenario(settings={"map.place": "Greater Atlantis"}), tmp_path / "map.png")
+
+    assert asked_for(overpass.queries).equals(outline)
+    assert findings[0] == "'Greater Atlantis' was found as Atlantis, Atlantic Ocean, of 493 km²"

@@ -4,10 +4,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from scenarios.area import Box
+
 Tags = dict[str, str]
 
-PIECE_STRIDE = 10**12
-"""When a way comes in several pieces, each adds this to the id of the one before."""
+_PIECE_STRIDE = 10**12
+
+
+def whole_way(piece: int) -> int:
+    """When a way comes in several pieces, each adds a stride to the id of the one before. Editors' ids are negative."""
+    return (piece + _PIECE_STRIDE // 2) % _PIECE_STRIDE - _PIECE_STRIDE // 2
 
 
 class Node(NamedTuple):
@@ -39,11 +45,21 @@ class Elements:
     nodes: dict[int, Node] = field(default_factory=dict)
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
+    cropped: set[int] = field(default_factory=set)
+    """Nodes that the file has, but that lie outside the area."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader of the file left out or had to assume."""
+
+    def add_node(self, key: int, node: Node, box: Box | None) -> None:
+        if box is None or box.holds(node.lon, node.lat):
+            self.nodes[key] = node
+        else:
+            self.cropped.add(key)
 
     def add_piece(self, key: int, way: Way) -> None:
         """Add a part of the way with this id."""
         while key in self.ways:
-            key += PIECE_STRIDE
+            key += _PIECE_STRIDE
         self.ways[key] = way
 
     def write(self, path: Path) -> None:

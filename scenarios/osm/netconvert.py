@@ -1,13 +1,19 @@
 """Turning car roads into a SUMO network with netconvert."""
 
+import re
+import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree as ET
 
 from scenarios.area import DrivingSide
 from scenarios.errors import InputError
-from scenarios.osm.elements import Elements
+from scenarios.osm.barred_connections import barred_connections
+from scenarios.osm.car_roads import CarRoads
+from scenarios.osm.restrictions import Restrictions
+from scenarios.osm.road_tags import UNREAD_SPEED
 from scenarios.osm.road_types import ROAD_TYPES
 from scenarios.sumo_programs import sumo_program
 
@@ -24,22 +30,39 @@ _OPTIONS = (
     "--no-turnarounds.tls",
     "--output.street-names",
     "--output.original-names",
-    "--no-warnings",
 )
 
 
-def write_network(roads: Elements, centre: tuple[float, float], side: DrivingSide, network: Path) -> None:
-    """Write the network in a transverse Mercator projection about `centre` (longitude, latitude)."""
+def write_network(roads: CarRoads, centre: tuple[float, float], side: DrivingSide, network: Path) -> None:
+    """Write the network in a transverse Mercator projection about `centre` (longitude, latitude).
+
+    `roads.ignored` gains the rules that it lacks.
+    """
+    restrictions = Restrictions(roads.relations, roads.elements, roads.ignored)
+    projection = f"+proj=tmerc +lon_0={centre[0]:.4f} +lat_0={centre[1]:.4f} +ellps=WGS84 +units=m"
     with TemporaryDirectory() as scratch:
-        roads.write(Path(scratch, "roads.osm"))
+        built = Path(scratch, "roads.net.xml.gz")
+        replace(roads.elements, relations=dict(enumerate(restrictions.at_nodes, 1))).write(Path(scratch, "roads.osm"))
         _road_types().write(Path(scratch, "types.xml"))
-        projection = f"+proj=tmerc +lon_0={centre[0]:.4f} +lat_0={centre[1]:.4f} +ellps=WGS84 +units=m"
-        # Bare names, because netconvert splits file options at commas.
-        command = [sumo_program("netconvert"), "--osm-files=roads.osm", "--type-files=types.xml", *_OPTIONS]
-        command += ["--proj", projection, f"--lefthand={side == 'left'}", "--output-file", str(network)]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
+        inputs = ["--osm-files=roads.osm", "--type-files=types.xml", "--proj", projection]
+        warnings = _netconvert(built, *inputs, *_OPTIONS, f"--lefthand={side == 'left'}")
+        roads.ignored[UNREAD_SPEED] += len(set(re.findall(r"'maxspeed\S*' is not numeric .* edge '(.*)'", warnings)))
+        if barred := barred_connections(built, restrictions, roads.ignored):
+            deletions = ET.Element("connections")
+            deletions.extend(ET.Element("delete", {"from": source, "to": target}) for source, target in barred)
+            ET.ElementTree(deletions).write(Path(scratch, "barred.xml"))
+            _netconvert(built, f"--sumo-net-file={built.name}", "--connection-files=barred.xml")
+        shutil.move(built, network)
+
+
+def _netconvert(network: Path, *options: str) -> str:
+    """Return its warnings. It runs beside the network with bare file names, since it splits paths at commas."""
+    command = [sumo_program("netconvert"), *options, "--aggregate-warnings=-1", f"--output-file={network.name}"]
+    done = subprocess.run(command, cwd=network.parent, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
-        raise InputError(f"netconvert could not build a network from the map: {done.stderr.strip()}")
+        errors = " ".join(line for line in done.stderr.splitlines() if not line.startswith("Warning"))
+        raise InputError(f"netconvert could not build a network from the map: {errors}")
+    return done.stderr
 
 
 def _road_types() -> "ET.ElementTree[ET.Element[str]]":

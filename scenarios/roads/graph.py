@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 
 if TYPE_CHECKING:
-    from pyproj import Proj
+    from pyproj import Transformer
     from scipy.spatial import KDTree
 
 Value = TypeVar("Value")
@@ -47,7 +47,7 @@ class Projection:
     offset_m: tuple[float, float]
 
     def to_xy(self, lon: ArrayLike, lat: ArrayLike) -> Floats:
-        x_m, y_m = self._proj(np.asarray(lon, float), np.asarray(lat, float))
+        x_m, y_m = self._from_wgs84.transform(np.asarray(lon, float), np.asarray(lat, float))
         return np.asarray(np.stack([x_m, y_m], axis=-1) + self.offset_m)
 
     def to_finite_xy(self, lon: ArrayLike, lat: ArrayLike) -> Floats:
@@ -56,13 +56,14 @@ class Projection:
 
     def to_lonlat(self, xy_m: Floats) -> Floats:
         projected = xy_m - self.offset_m
-        return np.stack(self._proj(projected[..., 0], projected[..., 1], inverse=True), axis=-1)
+        return np.stack(self._from_wgs84.transform(projected[..., 0], projected[..., 1], direction="INVERSE"), axis=-1)
 
     @cached_property
-    def _proj(self) -> "Proj":
-        from pyproj import Proj
+    def _from_wgs84(self) -> "Transformer":
+        from pyproj import Transformer
 
-        return Proj(self.definition)
+        # Not `Proj`, which leaves out the shift to the map's own datum: 100 m on the British grid.
+        return Transformer.from_crs("EPSG:4326", self.definition, always_xy=True)
 
 
 def _freeze(*values: object) -> None:
