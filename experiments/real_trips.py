@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import cast
@@ -20,12 +20,12 @@ from scenarios.city import City
 from scenarios.errors import InputError
 from scenarios.records import Fixes, Floats, Ints, Track
 from scenarios.roads import RoadGraph
-from scenarios.traces import Cleaning, Trace, check_placement, cleaning_rules, read_traces, steps_m, trace_files
+from scenarios.settings import ReplayColumns
+from scenarios.traces import Cleaning, Trace, check_placement, cleaning_rules, find_files, read_traces, steps_m
 
 REAL_SIGMA_M = 8.0
 """The error assumed of a real receiver and map together."""
 
-_CODE = ("experiments.real_trips", "predictors.matching", "scenarios.records", "scenarios.traces")
 _LEAST_CONNECTED_SHARE = 0.05
 
 
@@ -83,7 +83,7 @@ class RealTrips:
 
     @property
     def notes(self) -> list[str]:
-        """What was assumed in reading."""
+        """The columns and time formats that were used, and the files that were not."""
         return _summary(self.folder).notes
 
     @property
@@ -98,31 +98,50 @@ class RealTrips:
 
 def real_trips(
     path: Path, city: City, cleaning: Cleaning | str, workers: Workers, time_zone: str | None = None,
-    sigma_m: float = REAL_SIGMA_M,
+    sigma_m: float = REAL_SIGMA_M, *, columns: ReplayColumns | None = None, time_format: str | None = None,
 ) -> RealTrips:  # fmt: skip
     """Read, clean and match the traces in a file or folder. `time_zone` replaces the city's."""
-    rules, zone = cleaning_rules(cleaning), time_zone or city.time_zone
-    # Folder names are part of the input, since they can name the drivers.
-    files = [(file.absolute().parts[-3:], cache.file_digest(file)) for file in trace_files(path)]
-    key = cache.digest(files, path.is_dir(), city.key, rules, zone, float(sigma_m), cache.code_digest(*_CODE))
+    job = _Job(
+        city,
+        cleaning_rules(cleaning),
+        time_zone or city.time_zone,
+        float(sigma_m),
+        columns or ReplayColumns(),
+        time_format,
+    )
+    files = find_files(path)
+    # Names are part of the input, since files and folders can name the drivers.
+    contents = [(files.name(file), cache.file_digest(file)) for file in files.readable]
+    names = files.root.resolve().parts[-2:], list(map(files.name, files.skipped))
+    entry = cache.entry_for("real-trips", _match_all, job, contents, names)
+    return RealTrips(cache.cached_folder(entry, partial(_match_all, job, path, workers)))
 
-    def fill(folder: Path) -> None:
-        traces = read_traces(path, rules, zone)
-        check_placement(traces, city.roads)
-        tasks = [
-            _Task(list(own), city, zone, sigma_m, folder / str(number))
-            for number, (_, own) in enumerate(groupby(traces, key=lambda trace: trace.driver))
-        ]
-        rows = workers.map(_match_driver, tasks, "matching traces")
-        table = TripTable(np.repeat(np.arange(len(rows)), list(map(len, rows))), *np.concatenate(rows).T)
-        if table.connected_m.sum() <= _LEAST_CONNECTED_SHARE * table.driven_m.sum():
-            raise InputError(
-                f"Under {_LEAST_CONNECTED_SHARE:.0%} of the distance in {path} can be matched to the map's roads. "
-                "It takes a map of the same area, and a fix at least every 500 m."
-            )
-        cache.write_record(folder, _Summary(tuple(traces.drivers), table, traces.dropped, traces.notes))
 
-    return RealTrips(cache.cached_folder(cache.entry("real-trips", key), fill))
+@dataclass(frozen=True)
+class _Job:
+    city: City
+    rules: Cleaning
+    time_zone: str
+    sigma_m: float
+    columns: ReplayColumns
+    time_format: str | None
+
+
+def _match_all(job: _Job, path: Path, workers: Workers, folder: Path) -> None:
+    traces = read_traces(path, job.rules, job.time_zone, columns=job.columns, time_format=job.time_format)
+    check_placement(traces, job.city.roads)
+    tasks = [
+        _Task(list(own), job.city, job.time_zone, job.sigma_m, folder / str(number))
+        for number, (_, own) in enumerate(groupby(traces, key=lambda trace: trace.driver))
+    ]
+    rows = workers.map(_match_driver, tasks, "matching traces")
+    table = TripTable(np.repeat(np.arange(len(rows)), list(map(len, rows))), *np.concatenate(rows).T)
+    if table.connected_m.sum() <= _LEAST_CONNECTED_SHARE * table.driven_m.sum():
+        raise InputError(
+            f"Under {_LEAST_CONNECTED_SHARE:.0%} of the distance in {path} can be matched to the map's roads. "
+            "It takes a map of the same area, and a fix at least every 500 m."
+        )
+    cache.write_record(folder, _Summary(tuple(traces.drivers), table, traces.dropped, traces.notes))
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from experiments.stages.observing import time_zone
 from experiments.stages.splitting import split_by_time
 from experiments.workers import Workers
 from scenarios import cache
-from scenarios.city import build_city
+from scenarios.city import City, build_city
 from scenarios.errors import InputError
 from scenarios.readers import Reader
-from scenarios.settings import ReplaySettings
-from scenarios.traces import Cleaning
+from scenarios.settings import ReplaySettings, Scenario
+from scenarios.traces import Cleaning, cleaning_rules
 
 
 def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -> Results:
@@ -31,13 +31,13 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
     if out is not None:
         check_folder(out, "replay", traces, scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
-    cleaning = chosen_cleaning(scenario.replay)
+    cleaning_rules(chosen_cleaning(scenario.replay))  # a mistake shows before the map is built
 
     with timings.stage("map"):
         city = build_city(scenario.map)
     zone, listed = time_zone(city, scenario), scenario.replay.jams
     with timings.stage("matching"):
-        real = real_trips(traces, city, cleaning, workers, zone)
+        real = replayed_trips(traces, city, scenario, workers)
     with timings.stage("scoring"):
         study = split_by_time(real, city, scenario.replay, scenario.seed)
         jams_key = listed, cache.code_digest("experiments.stages.declared_jams")
@@ -54,6 +54,15 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
             results.write(draft)
             write_report(results, evaluation, draft, workers)
     return results
+
+
+def replayed_trips(traces: Path, city: City, scenario: Scenario, workers: Workers) -> RealTrips:
+    """The traces, read and cleaned as `[replay]` says."""
+    settings = scenario.replay
+    return real_trips(
+        traces, city, chosen_cleaning(settings), workers, time_zone(city, scenario),
+        columns=settings.columns, time_format=settings.time_format,
+    )  # fmt: skip
 
 
 def chosen_cleaning(settings: ReplaySettings) -> Cleaning | str:

@@ -298,11 +298,33 @@ class ListedJam(JamPlace):
         return instant
 
 
+class ReplayColumns(Section):
+    """The columns of a table of traces, by their headings. One that is not given is known by its name; "" is none."""
+
+    driver: str | None = Field(default=None, min_length=1)
+    """Or, for files without such a column: @file, @folder, @author or @one."""
+    time: str | None = Field(default=None, min_length=1)
+    latitude: str | None = Field(default=None, min_length=1)
+    longitude: str | None = Field(default=None, min_length=1)
+    trip: str | None = None
+    date: str | None = None
+    zone: str | None = None
+
+    model_config = Section.model_config | {"coerce_numbers_to_str": True}
+
+    @property
+    def driver_is_from_path(self) -> bool:
+        return self.driver in ("@file", "@folder", "@author", "@one")
+
+
 class ReplaySettings(Section):
     """How real traces become history and tests."""
 
     cleaning: str | dict[str, Any] = "default"
     """A preset's name, or a table of rules."""
+    columns: ReplayColumns = ReplayColumns()
+    time_format: str | None = None
+    """In the codes of `strptime`, such as "%d/%m/%Y %H:%M:%S"."""
     history_share: float = Field(default=0.75, ge=0, lt=1)
     least_trips: int = Field(default=2, ge=1)
     """Drivers with fewer are not tested; their trips serve the fleet."""
@@ -312,6 +334,15 @@ class ReplaySettings(Section):
     """Without any, every edge in turn is a jam."""
 
     model_config = Section.model_config | {"coerce_numbers_to_str": True}
+
+    @field_validator("time_format")
+    @classmethod
+    def _has_a_date_and_a_time(cls, codes: str | None) -> str | None:
+        if codes is not None and not all(re.search(f"%[{one}]", codes) for one in ("Yy", "mbBj", "dj", "HI", "M")):
+            raise ValueError("must give year, month, day, hour and minute, as in '%d/%m/%Y %H:%M:%S'")
+        if codes is not None and ("%I" in codes) != ("%p" in codes):
+            raise ValueError("needs %I with %p for a clock of 12 hours, or %H alone for one of 24")
+        return codes
 
 
 class ClosedLoopSettings(Section):

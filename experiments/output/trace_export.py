@@ -13,6 +13,7 @@ from pyarrow import compute, csv, parquet
 from experiments.study import Driver, ObservedTrip, Study
 from experiments.workers import Workers
 from scenarios.city import City
+from scenarios.records import Floats
 from scenarios.roads import RoadGraph
 
 _DECIMALS = 7
@@ -31,7 +32,7 @@ def export_traces(study: Study, kind: Format, folder: Path, workers: Workers) ->
     if kind is Format.GPX:
         workers.map(partial(_write_gpx, study.city, folder), list(study.drivers.values()), "writing GPX")
         return
-    tables = _tables(study)
+    tables = _tables(study, kind)
     first = next(tables)
     with (csv.CSVWriter if kind is Format.CSV else parquet.ParquetWriter)(
         folder / f"traces.{kind}", first.schema
@@ -41,12 +42,12 @@ def export_traces(study: Study, kind: Format, folder: Path, workers: Workers) ->
             file.write_table(table)
 
 
-def _tables(study: Study) -> Iterator[pa.Table]:
+def _tables(study: Study, kind: Format) -> Iterator[pa.Table]:
     for driver in study.drivers.values():
-        yield pa.concat_tables(_table(study.city.roads, observed) for observed in driver.trips())
+        yield pa.concat_tables(_table(study.city.roads, observed, kind) for observed in driver.trips())
 
 
-def _table(roads: RoadGraph, observed: ObservedTrip) -> pa.Table:
+def _table(roads: RoadGraph, observed: ObservedTrip, kind: Format) -> pa.Table:
     (track,), trip = observed.truth, observed.trip
     second = np.searchsorted(track.time_s, trip.fixes.time_s)
     (lon, lat), (true_lon, true_lat) = (
@@ -59,7 +60,7 @@ def _table(roads: RoadGraph, observed: ObservedTrip) -> pa.Table:
         {
             "driver": [trip.driver] * len(second),
             "trip": [trip.name] * len(second),
-            "time": pa.array(trip.fixes.time_s.astype(np.int64), pa.timestamp("s", "UTC")),
+            "time": _times(trip.fixes.time_s, kind),
             "latitude": lat,
             "longitude": lon,
             "true_latitude": true_lat,
@@ -67,6 +68,14 @@ def _table(roads: RoadGraph, observed: ObservedTrip) -> pa.Table:
             "true_route": compute.binary_join(entered, " "),
         }
     )
+
+
+def _times(time_s: Floats, kind: Format) -> pa.Array:
+    seconds = pa.array(time_s.astype(np.int64), pa.timestamp("s"))
+    if kind is Format.PARQUET:
+        return seconds.cast(pa.timestamp("s", "UTC"))
+    # To write a time with a zone as text, Arrow needs a zone database, which not every system has.
+    return compute.binary_join_element_wise(seconds.cast(pa.string()), "Z", "")
 
 
 def _write_gpx(city: City, folder: Path, driver: Driver) -> None:

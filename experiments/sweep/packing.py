@@ -1,5 +1,6 @@
 """From cells to jobs: checking all that can be checked before any work, and enclosing the files that they read."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import replace
@@ -21,7 +22,7 @@ from scenarios.city import build_city, map_file
 from scenarios.errors import InputError
 from scenarios.jam_sites import placed_sites
 from scenarios.settings import WarningSettings
-from scenarios.traces import cleaning_rules, trace_files
+from scenarios.traces import cleaning_rules, find_files, skipped_note
 
 
 class Packer:
@@ -89,8 +90,10 @@ class Packer:
         return self._enclose(path, path.parent, lambda: [path])
 
     def _enclose_traces(self, path: Path) -> Enclosed:
+        if (files := find_files(path)).skipped:  # the cells never see these
+            logging.getLogger(__name__).info(skipped_note(files, files.skipped))
         # The two folders above a trace can name its driver.
-        return self._enclose(path, path.parent.parent.parent, lambda: trace_files(path))
+        return self._enclose(path, path.parent.parent.parent, lambda: find_files(path).readable)
 
     def _enclose(self, path: Path, root: Path, files: Callable[[], Iterable[Path]]) -> Enclosed:
         if path not in self._enclosed:

@@ -1,5 +1,6 @@
 """Simulated drivers beside real ones, habit by habit."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,9 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.evaluation import Timings
-from experiments.real_trips import real_trips
+from experiments.replaying import replayed_trips
 from experiments.simulation import simulate_trips
-from experiments.stages.observing import time_zone
 from experiments.study import ObservedTrip
 from experiments.validate.habits import measure_habits
 from experiments.workers import Workers
@@ -28,7 +28,8 @@ _COLOURS = {"real": "#0072B2", "simulated": "#E69F00"}
 def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> pd.DataFrame:
     """A row for each real and each simulated driver. As many are simulated, for as long, and thinned as much."""
     city = build_city(scenario.map)
-    real = real_trips(traces, city, "default", workers, time_zone(city, scenario))
+    real = replayed_trips(traces, city, scenario, workers)
+    logging.getLogger(__name__).info("\n".join(real.notes))
     counts = np.bincount(real.table.driver)
     if not (counts >= LEAST_TRIPS).any():
         raise InputError(f"No driver in {traces} has {LEAST_TRIPS} trips, which it takes to measure habits.")

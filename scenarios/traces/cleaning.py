@@ -3,20 +3,24 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numba import njit
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from scenarios.records import Bools, Floats
 from scenarios.settings import Section
-from scenarios.traces.records import Trace
+from scenarios.traces.records import INVALID, Trace
+from scenarios.traces.stays import M_PER_DEG, goes_nowhere, staying
 
-INVALID = "fixes without a valid time or position"
 ASTRAY = "fixes far astray"
 CONFLICTING = "fixes at the time of another, far from it"
+LONE = "trips of one fix"
+PARKED = "fixes while parked"
 _CONFLICT_M = 100.0
-_M_PER_DEG = 111_195.0
+_LONGEST_TRIP_S = 3 * 3600
 _HELD_S = 12.0
 _STILL_THERE_S = 30.0
 
@@ -41,9 +45,19 @@ class Cleaning(Section):
     jump_kmh: float = Field(default=250, ge=0)
     stay_s: float | None = Field(default=1800, gt=0)
     """Cut out a time this long spent within an area `stay_m` across."""
+    stop_s: float | None = Field(default=300, gt=0)
+    """Takes the place of `stay_s` in a log: fixes that the file does not call a trip, or that span over three hours.
+
+    Within a trip that the file names, a wait is more likely a queue than a destination.
+    """
     stay_m: float = Field(default=100, gt=0)
     least_trip_m: float = Field(default=100, ge=0)
     least_trip_s: float = Field(default=0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_given_stay_holds_for_logs_too(cls, rules: Any) -> Any:
+        return {"stop_s": rules["stay_s"]} | rules if isinstance(rules, dict) and "stay_s" in rules else rules
 
 
 _NO_RULES = Cleaning(spike_kmh=None, gap_s=None, jump_m=None, stay_s=None, least_trip_m=0).model_dump()
@@ -57,7 +71,7 @@ CLEANINGS = {
     "default": Cleaning(),
     "none": _only(),
     "thesis": _only(top_speed_kmh=150, least_step_m=5, gap_s=360, jump_m=2000, jump_kmh=150),
-    "markov_vs_hmm": _only(stay_s=1800, stay_m=100, least_trip_m=1000),
+    "markov_vs_hmm": _only(stay_s=1800, stop_s=1800, stay_m=100, least_trip_m=1000),
     "poi_hmm": _only(join_recordings=True, spike_kmh=250, gap_s=1200),
     "bilstm": _only(join_recordings=True, gap_s=301, least_trip_s=600),
 }
@@ -92,10 +106,12 @@ def clean_trips(raw: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[
     for trip in _split(trace, rules, dropped):
         length_m, duration_s = steps_m(trip.lon, trip.lat).sum(), trip.time_s[-1] - trip.time_s[0]
         if len(trip) == 1:
-            dropped["trips of one fix"] += 1
+            dropped[LONE] += 1
         elif length_m < rules.least_trip_m or duration_s < rules.least_trip_s:
             dropped["trips that are too short"] += 1
             dropped["fixes in trips that are too short"] += len(trip)
+        elif rules.stay_s and goes_nowhere(trip.time_s, trip.lon, trip.lat, rules.stay_m):
+            dropped[PARKED] += len(trip)
         else:
             yield trip
 
@@ -104,12 +120,16 @@ def _split(trace: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[Tra
     step_m, step_s = steps_m(trace.lon, trace.lat), np.diff(trace.time_s)
     cut = step_s >= (rules.gap_s or np.inf)
     cut |= (step_m > (rules.jump_m or np.inf)) & (step_m > step_s * rules.jump_kmh / 3.6)
-    staying = np.zeros_like(cut)
-    if rules.stay_s:
-        staying = _staying(trace.time_s, trace.lon, trace.lat, rules.stay_s, rules.stay_m)
-    parked = np.append(True, staying) & np.append(staying, True) & (len(trace) > 1)
-    dropped["fixes while parked"] += int(parked.sum())
-    starts = np.flatnonzero(np.append(True, cut | staying))
+    is_log = not trace.name or trace.time_s[-1] - trace.time_s[0] > _LONGEST_TRIP_S
+    still = np.zeros_like(cut)
+    if stay_s := rules.stop_s if is_log else rules.stay_s:
+        for first, end in pairwise([0, *(np.flatnonzero(cut) + 1), len(trace)]):
+            fixes = trace[first:end]
+            still[first : end - 1] = staying(fixes.time_s, fixes.lon, fixes.lat, stay_s, rules.stay_m)
+    before, after = np.append(False, still), np.append(still, False)
+    parked = (before | after) & np.append(True, still | cut) & np.append(still | cut, True)
+    dropped[PARKED] += int(parked.sum())
+    starts = np.flatnonzero(np.append(True, cut | still))
     bounds = np.append(starts, len(trace))
     for part in np.flatnonzero(~parked[starts]):
         yield trace[bounds[part] : bounds[part + 1]]
@@ -119,7 +139,7 @@ def _split(trace: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[Tra
 def _apart_m(lon: Floats, lat: Floats, one: int, other: int) -> float:
     # Flat, which errs by far less than a receiver over the distances that the rules name.
     east_deg = ((lon[other] - lon[one] + 180) % 360 - 180) * math.cos(math.radians((lat[one] + lat[other]) / 2))
-    return _M_PER_DEG * math.sqrt(east_deg**2 + (lat[other] - lat[one]) ** 2)
+    return M_PER_DEG * math.sqrt(east_deg**2 + (lat[other] - lat[one]) ** 2)
 
 
 @njit(cache=True)
@@ -154,25 +174,3 @@ def _spikes(time_s: Floats, lon: Floats, lat: Floats, limit_mps: float) -> Bools
     for fix in range(1, len(time_s) - 1):
         spike[fix] = far(fix - 1, fix) and far(fix, fix + 1) and not far(fix - 1, fix + 1)
     return spike
-
-
-@njit(cache=True)
-def _staying(time_s: Floats, lon: Floats, lat: Floats, stay_s: float, stay_m: float) -> Bools:
-    """For each step, whether it is part of a stay."""
-    staying = np.zeros(len(time_s) - 1, np.bool_)
-    first = 0
-    while first < len(staying):
-        west, east, south, north, last = lon[first], lon[first], lat[first], lat[first], first
-        narrowing = math.cos(math.radians(lat[first]))
-        while last < len(staying):
-            west, east = min(west, lon[last + 1]), max(east, lon[last + 1])
-            south, north = min(south, lat[last + 1]), max(north, lat[last + 1])
-            if ((east - west) * narrowing) ** 2 + (north - south) ** 2 >= (stay_m / _M_PER_DEG) ** 2:
-                break
-            last += 1
-        if time_s[last] - time_s[first] >= stay_s:
-            staying[first:last] = True
-            first = last
-        else:
-            first += 1
-    return staying

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,9 @@ from pyarrow import csv
 
 from scenarios.errors import InputError
 from scenarios.records import Floats
-from scenarios.traces.cells import instants_s
+from scenarios.traces.files import open_stream, stem_of
 from scenarios.traces.records import Tally, Trace
+from scenarios.traces.times import TimeReader
 
 _HEADER_LINES = 6
 _COLUMNS = ["lat", "lon", "zero", "altitude", "days", "date", "time"]
@@ -26,14 +28,14 @@ def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Ta
     """One recording for each label with one of the `modes`. With None, one for each file."""
     for folder, own in groupby(files, _user_folder):
         if modes is None:
-            yield from (_read_plt(file) for file in own)
+            yield from (_read_plt(file, tally) for file in own)
             continue
         own_files = list(own)
         begin_s, end_s = _labelled(labels_of(own_files[0]), modes)
         if not len(begin_s):
             tally.dropped[f"files of users with no label {' or '.join(modes)}"] += len(own_files)
             continue
-        for trace in map(_read_plt, own_files):
+        for trace in (_read_plt(file, tally) for file in own_files):
             # Labels can overlap; a fix then goes to the earliest, so that a trip stays whole.
             label = np.searchsorted(np.maximum.accumulate(end_s), trace.time_s)
             inside = trace.time_s >= np.append(begin_s, np.inf)[label]
@@ -48,11 +50,11 @@ def _user_folder(plt: Path) -> Path:
     return folder.parent if folder.name.casefold() == "trajectory" else folder
 
 
-def _read_plt(path: Path) -> Trace:
-    with pa.input_stream(path) as file:
+def _read_plt(path: Path, tally: Tally) -> Trace:
+    with open_stream(path) as file:
         rows = b"\n".join(line for line in file.read().splitlines()[_HEADER_LINES:] if line.strip())
     if not rows:
-        return Trace(_user_folder(path).name, path.stem, *np.empty((3, 0)))
+        return Trace(_user_folder(path).name, stem_of(path), *np.empty((3, 0)))
     try:
         table = csv.read_csv(
             pa.py_buffer(rows),
@@ -64,17 +66,18 @@ def _read_plt(path: Path) -> Trace:
             f"{path} is not a GeoLife file ({error}). After six lines of header, its rows must read like "
             "39.9847,116.3184,0,492,39744.1201,2008-10-23,02:53:04."
         ) from error
+    tally.count_fixes(len(table))
     days, seconds = (table[name].cast(pa.int32()).to_numpy() for name in ("date", "time"))
     lon, lat = (np.array(table[name]) for name in ("lon", "lat"))
-    return Trace(_user_folder(path).name, path.stem, days * 86400.0 + seconds, lon, lat)
+    return Trace(_user_folder(path).name, stem_of(path), days * 86400.0 + seconds, lon, lat)
 
 
 def _labelled(path: Path, modes: Collection[str]) -> tuple[Floats, Floats]:
-    lines = path.read_text("utf-8-sig", "replace").splitlines()[1:] if path.is_file() else []
-    rows = [line.split() for line in lines if line.strip()]
+    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.is_file() else []
+    rows = [line.split() for line in lines if line.strip() and not line.casefold().startswith("start")]
     if bad := next((row for row in rows if len(row) != 5), None):
         raise InputError(f"{path} has the line '{' '.join(bad)}'. Each must give a start, an end and a mode.")
     wanted = sorted(row for row in rows if row[4].casefold() in modes)
     texts = [" ".join(row[at : at + 2]).replace("/", "-") for row in wanted for at in (0, 2)]
-    both_s = instants_s(pa.array(texts, pa.string()), str(path), "UTC", Tally())
+    both_s = TimeReader(str(path), ZoneInfo("UTC")).read(pa.array(texts, pa.string())).seconds
     return both_s[::2], both_s[1::2]

@@ -1,10 +1,16 @@
 """Traces as they come from a file, and as trips. Instants are UTC seconds since 1970, positions WGS-84 degrees."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from scenarios.errors import InputError
 from scenarios.records import Floats, Ints
+
+MAX_FIXES = 200_000_000
+INVALID = "fixes without a valid time or position"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +30,23 @@ class Trace:
         return Trace(self.driver, self.name, self.time_s[which], self.lon[which], self.lat[which])
 
 
+def joined(driver: str, name: str, parts: Sequence[Trace]) -> Trace:
+    columns = zip(*((part.time_s, part.lon, part.lat) for part in parts), strict=True)
+    return Trace(driver, name, *(np.concatenate(column) if len(column) > 1 else column[0] for column in columns))
+
+
 @dataclass
 class Tally:
     """What reading and cleaning have to tell."""
 
     dropped: Counter[str] = field(default_factory=Counter)
     notes: set[str] = field(default_factory=set)
+    fixes: int = 0
+
+    def count_fixes(self, count: int) -> None:
+        self.fixes += count
+        if self.fixes > MAX_FIXES:
+            raise InputError(f"The traces have over {MAX_FIXES:,} fixes, the limit. Give fewer drivers at a time.")
 
 
 @dataclass(frozen=True)
@@ -47,7 +64,7 @@ class Traces:
     dropped: dict[str, int]
     """How many of what were left out, such as 12 "fixes without a valid time or position"."""
     notes: list[str]
-    """What was assumed in reading."""
+    """The columns and time formats that were used, and the files that were not."""
 
     def __len__(self) -> int:
         return len(self.name)

@@ -2,178 +2,194 @@
 
 import csv
 import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from scenarios.errors import InputError
-from scenarios.records import Floats, Ints
-from scenarios.traces.cells import instants_s, is_text, numbers, trimmed
-from scenarios.traces.records import Tally, Trace
+from scenarios.settings import ReplayColumns
+from scenarios.traces.cells import first, is_text, labels, numbers, plain, trimmed
+from scenarios.traces.columns import Columns, candidates, choose_columns
+from scenarios.traces.delimited import DelimitedFile
+from scenarios.traces.files import format_of, open_stream
+from scenarios.traces.records import INVALID, Tally, Trace, joined
+from scenarios.traces.times import TimeReader, Times
+from scenarios.traces.zones import named_zone, to_utc_s, zone_in_heading
 
 VED_DAY_ZERO_S = 1_509_408_000  # DayNum 1.0 is 2017-11-01 00:00 UTC
-_HEAD_BYTES = 1 << 16
-_BLOCK_BYTES = 8 << 20
-_SEPARATORS = ",;\t|"
+_REPEATED_HOUR = "fixes that may be on either side of a change of the clocks"
 
-# Compared without case, spaces, punctuation, or a unit in brackets. An earlier name wins over a later.
-_NAMES = {
-    "driver": "driver driverid drivername vehicle vehicleid vehid car carid user userid uid device deviceid taxiid",
-    "time": "time times timestamp datetime timeutc utctime timestamputc datetimeutc utc gpstime localtime recordedat "
-    "trackedat timems timestampms unixtime epoch ts t",
-    "lat": "latitude lat latitudedeg latdeg gpslatitude gpslat y",
-    "lon": "longitude lon lng long longitudedeg londeg gpslongitude gpslon x",
-    "trip": "trip tripid tripname tripno tripnumber journey journeyid track trackid trajectory trajectoryid trajid",
-    "date": "date dateutc",
-    "ved_day": "daynum",
-}
-_NEEDED = ("driver", "time", "lat", "lon")
+Block = dict[str, pa.Array]
 
 
 @dataclass(frozen=True)
-class _Columns:
-    """The names that a table uses."""
+class TableOptions:
+    """What the user says of tables."""
 
+    local: ZoneInfo
+    columns: ReplayColumns
+    time_format: str | None
+
+
+class _Recording(NamedTuple):
     driver: str
-    time: str
-    lat: str
-    lon: str
-    trip: str | None = None
-    date: str | None = None
-    ved_day: str | None = None
-
-    @property
-    def used(self) -> list[str]:
-        return [name for name in vars(self).values() if name is not None]
+    trip: str
+    zone: tzinfo
 
 
-def read_table(path: Path, time_zone: str, tally: Tally) -> Iterator[Trace]:
-    """The rows by driver and trip. A long file is read in blocks, so one trip may come in several parts."""
+def has_positions(path: Path, given: ReplayColumns) -> bool:
+    """Whether a text file is a table of traces, and not something like a README."""
     try:
-        columns, blocks = _open_parquet(path) if path.suffix.casefold() == ".parquet" else _open_csv(path, tally)
-        for block in blocks:
-            yield from _traces(block, columns, str(path), time_zone, tally)
-    except (pa.ArrowException, UnicodeDecodeError, csv.Error) as error:
+        return {"latitude", "longitude"} <= candidates(DelimitedFile.open(path, given).header, given).keys()
+    except (UnicodeDecodeError, csv.Error):
+        return False
+
+
+def read_table(path: Path, root: Path, driver: str, options: TableOptions, tally: Tally) -> Iterator[Trace]:
+    """One recording for each driver and trip. `driver` is for a table that is read without a driver column."""
+    try:
+        yield from _Table(path, root, driver, options, tally).recordings()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} cannot be read ({error}). Save it again as UTF-8 CSV or as Parquet.") from error
 
 
-def _roles(header: Sequence[str]) -> dict[str, list[str]]:
-    plain = [re.sub(r"[(\[].*?[)\]]|[\W_]", "", name).casefold() for name in header]
-    roles = {}
-    for role, known in _NAMES.items():
-        if best := next((name for name in known.split() if name in plain), None):
-            roles[role] = [name for name, simple in zip(header, plain, strict=True) if simple == best]
-    if "time" not in roles and "date" in roles:
-        roles["time"] = roles.pop("date")
-    return roles
+class _ParquetFile:
+    def __init__(self, path: Path) -> None:
+        from pyarrow.parquet import ParquetFile
+
+        self._file = ParquetFile(open_stream(path), coerce_int96_timestamp_unit="us")
+        self.header: list[str] = self._file.schema_arrow.names
+        # Spark and Hive write instants in this old type, which has no place for a zone.
+        self._in_utc = {column.name for column in self._file.schema if column.physical_type == "INT96"}
+
+    def blocks(self, names: Sequence[str], _: Tally) -> Iterator[Block]:
+        for batch in self._file.iter_batches(batch_size=1 << 19, columns=names):
+            block = {name: plain(batch[name]) for name in names}
+            yield block | {name: block[name].cast(pa.timestamp("us", "UTC")) for name in self._in_utc & {*names}}
 
 
-def _columns(header: Sequence[str], path: Path) -> _Columns:
-    roles = _roles(header)
-    if missing := [role for role in _NEEDED if role not in roles]:
-        raise InputError(
-            f"{path} has no column for {' or '.join(_NAMES[role].split()[0] for role in missing)}. It needs a header "
-            f"with driver, time, latitude, longitude and perhaps trip; it has {', '.join(header)[:300] or 'none'}."
+class _Table:
+    def __init__(self, path: Path, root: Path, driver: str, options: TableOptions, tally: Tally) -> None:
+        self._path, self._driver, self._local, self._tally = path, driver, options.local, tally
+        self._file = _ParquetFile(path) if format_of(path) == ".parquet" else DelimitedFile.open(path, options.columns)
+        folders = (root.resolve().name, *path.relative_to(root).parts[:-1])
+        self._partition = {name: value for name, value in _partition(folders) if name not in self._file.header}
+        self._columns = choose_columns([*self._file.header, *self._partition], options.columns, path)
+        self._where = self._column(self._columns.time)
+        self._times = TimeReader(
+            self._where, options.local, options.time_format, lambda: map(self._time_cells, self._blocks(Tally()))
         )
-    if twice := next((names for names in roles.values() if len(names) > 1), None):
-        raise InputError(f"{path} has the columns {' and '.join(twice)}, which mean the same. Remove all but one.")
-    return _Columns(**{role: names[0] for role, names in roles.items()})
+        self._used = replace(self._columns, date=None, zone=None)
+        self._zone_notes: set[str] = set()
 
+    def recordings(self) -> Iterator[Trace]:
+        parts: defaultdict[_Recording, list[Trace]] = defaultdict(list)
+        for block in self._blocks(self._tally):
+            for recording, part in self._parts(block):
+                parts[recording].append(part)
+        if parts:
+            self._tally.notes |= {_described(self._used, self._times.format), *self._zone_notes}
+        for recording in list(parts):
+            trace = joined(recording.driver, recording.trip, parts.pop(recording))
+            time_s = to_utc_s(trace.time_s, recording.zone, self._where)
+            untold = np.isnan(time_s) & np.isfinite(trace.time_s)
+            self._tally.dropped[_REPEATED_HOUR] += int(untold.sum())
+            trace = replace(trace, time_s=time_s)
+            yield trace[np.flatnonzero(~untold)] if untold.any() else trace
 
-def _open_parquet(path: Path) -> tuple[_Columns, Iterator[pa.RecordBatch]]:
-    from pyarrow.parquet import ParquetFile
+    def _blocks(self, tally: Tally) -> Iterator[Block]:
+        latitude = self._columns.latitude
+        for block in self._file.blocks([name for name in self._columns.used if name not in self._partition], tally):
+            rows = block
+            if is_text(block[latitude]) and pc.any(header := pc.equal(block[latitude], latitude)).as_py():
+                # Files that were joined repeat their header.
+                if any(first(cells.filter(header)).lstrip("\ufeff") != name for name, cells in block.items()):
+                    raise InputError(f"{self._path} has a second header with other columns. Split the file there.")
+                rows = {name: cells.filter(pc.invert(header.fill_null(False))) for name, cells in block.items()}
+            if count := len(rows[latitude]):
+                yield rows | {name: pa.repeat(value, count) for name, value in self._partition.items()}
 
-    file = ParquetFile(path)
-    columns = _columns(file.schema_arrow.names, path)
-    return columns, file.iter_batches(batch_size=1 << 19, columns=columns.used)
-
-
-def _open_csv(path: Path, tally: Tally) -> tuple[_Columns, Iterator[pa.RecordBatch]]:
-    with pa.input_stream(path) as file:
-        head = file.read(_HEAD_BYTES)
-    lines = head.splitlines(keepends=True)[:50] or [b""]
-    splits = [
-        (number, separator, next(csv.reader([line.decode("utf-8-sig")], delimiter=separator), []))
-        for number, line in enumerate(lines)
-        for separator in _SEPARATORS
-    ]
-    number, separator, header = max(splits, key=lambda split: (len(_roles(split[2])), -split[0], len(split[2])))
-    columns = _columns(header, path)
-    before = sum(map(len, lines[: number + 1]))
-    return columns, _csv_blocks(path, before, separator, header, columns, tally) if head[before:].strip() else iter(())
-
-
-def _csv_blocks(
-    path: Path, header_bytes: int, separator: str, header: list[str], columns: _Columns, tally: Tally
-) -> Iterator[pa.RecordBatch]:
-    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
-
-    ragged: list[str] = []
-
-    def on_ragged(row: pa.csv.InvalidRow) -> str:
-        if row.actual_columns == 1 or not row.text.strip(separator + " "):  # a remark, or a blank row
-            tally.dropped["lines that are not rows"] += bool(row.text.strip(separator + " "))
-            return "skip"
-        ragged.append(f"'{row.text[:200]}' has {row.actual_columns} cells, and the header {row.expected_columns}")
-        return "error"
-
-    as_text = ConvertOptions(
-        column_types=dict.fromkeys(columns.used, pa.string()), include_columns=columns.used,
-        null_values=[""], strings_can_be_null=True,
-    )  # fmt: skip
-    with pa.input_stream(path) as file:
-        file.read(header_bytes)
-        try:
-            yield from open_csv(
-                file,
-                ReadOptions(column_names=header, block_size=_BLOCK_BYTES, use_threads=False),
-                ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
-                as_text,
+    def _parts(self, block: Block) -> Iterator[tuple[_Recording, Trace]]:
+        columns = self._columns
+        lon, lat = (numbers(block[name], self._column(name)) for name in (columns.longitude, columns.latitude))
+        self._tally.count_fixes(len(lon))
+        time_s, are_utc = (
+            self._ved_times(block, columns.ved_day) if columns.ved_day else self._times.read(self._time_cells(block))
+        )
+        (drivers, driver), (trips, trip), (zones, zone) = (
+            labels(block[name], self._column(name)) if name else ([otherwise], np.zeros(len(lon), np.int64))
+            for name, otherwise in (
+                (columns.driver, self._driver),
+                (columns.trip, ""),
+                (None if are_utc else columns.zone, ""),
             )
-        except pa.ArrowInvalid as error:
-            if ragged:
-                raise InputError(f"In {path}, the row {ragged[0]}. Mend or remove that row.") from error
-            raise
+        )
+        clocks = [UTC if are_utc else self._zone(name) for name in zones]
+        key = (driver * len(trips) + trip) * len(zones) + zone
+        order = np.argsort(key, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
+            recording = _Recording(drivers[driver[rows[0]]], trips[trip[rows[0]]], clocks[zone[rows[0]]])
+            if recording.driver:
+                yield recording, Trace(recording.driver, recording.trip, time_s[rows], lon[rows], lat[rows])
+            elif np.isfinite(lat[rows]).any():
+                raise InputError(
+                    f"{self._path} has fixes whose {columns.driver} is empty. Name the driver in every row."
+                )
+            else:
+                self._tally.dropped[INVALID] += int(np.isfinite(time_s[rows]).sum())
 
+    def _time_cells(self, block: Block) -> pa.Array:
+        cells, date = block[self._columns.time], self._columns.date
+        if pa.types.is_time(cells.type):
+            cells = cells.cast(pa.string())
+        if not (date and is_text(cells) and re.fullmatch(r"(\d\d?:\d\d\S*|\d{6})( \S+){0,2}", first(trimmed(cells)))):
+            return cells
+        self._used = replace(self._used, date=date)
+        days = block[date].cast(pa.date32()) if pa.types.is_timestamp(block[date].type) else block[date]
+        return pc.binary_join_element_wise(trimmed(days.cast(pa.string())), trimmed(cells), " ")
 
-def _traces(block: pa.RecordBatch, columns: _Columns, path: str, time_zone: str, tally: Tally) -> Iterator[Trace]:
-    if is_text(block[columns.lat]) and pc.any(header := pc.equal(block[columns.lat], columns.lat)).as_py():
-        block = block.filter(pc.invert(header.fill_null(False)))  # files that were joined repeat their header
-    if not len(block):
-        return
-    lon, lat = (numbers(block[name], f"{path}, column {name},") for name in (columns.lon, columns.lat))
-    time_s = _time_s(block, columns, path, time_zone, tally)
-    drivers, driver = _labels(block[columns.driver])
-    trips, trip = _labels(block[columns.trip]) if columns.trip else ([""], np.zeros(len(block), np.int64))
-    key = driver * len(trips) + trip
-    order = np.argsort(key, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
-        if name := drivers[driver[rows[0]]]:
-            yield Trace(name, trips[trip[rows[0]]], time_s[rows], lon[rows], lat[rows])
-        elif np.isfinite(lat[rows]).any():
-            raise InputError(f"{path} has fixes whose {columns.driver} is empty. Name the driver in every row.")
-
-
-def _time_s(block: pa.RecordBatch, columns: _Columns, path: str, time_zone: str, tally: Tally) -> Floats:
-    cells, where = block[columns.time], f"{path}, column {columns.time},"
-    if columns.ved_day:
-        days = numbers(block[columns.ved_day], f"{path}, column {columns.ved_day},")
+    def _ved_times(self, block: Block, day: str) -> Times:
+        cells = block[self._columns.time]
         if is_text(cells) and not pc.all(pc.ascii_is_decimal(cells)).as_py():
             # Milliseconds are whole, so a mark before three digits only groups thousands.
             cells = pc.replace_substring_regex(cells, r"[.,'\p{Zs}](\d{3})\b", r"\1")
-        return VED_DAY_ZERO_S + np.round(days * 86400, 3) + numbers(cells, where) / 1000
-    if columns.date and any(re.match(r"\s*\d\d?:\d\d", str(cell)) for cell in cells.drop_null()[:1]):
-        parts = (trimmed(block[name].cast(pa.string())) for name in (columns.date, columns.time))
-        cells = pc.binary_join_element_wise(*parts, " ")
-    return instants_s(cells, where, "UTC" if "utc" in columns.time.casefold() else time_zone, tally)
+        start_s = VED_DAY_ZERO_S + np.round(numbers(block[day], self._column(day)) * 86400, 3)
+        return Times(start_s + numbers(cells, self._where) / 1000, are_utc=True)
+
+    def _zone(self, in_column: str) -> tzinfo:
+        """Of times that name none: the heading's, or else the zone column's, or else the local one."""
+        headings = filter(None, (self._used.time, self._used.date))
+        named = {zone_in_heading(heading, self._local, self._column(heading)) for heading in headings} - {None}
+        if len(named) > 1:
+            raise InputError(f"{self._where} and {self._used.date} name different time zones. Rename one.")
+        if not named and in_column:
+            self._used = replace(self._used, zone=self._columns.zone)
+            return named_zone(in_column, self._local, self._column(self._columns.zone))
+        zone = next(iter(named), None) or self._local
+        self._zone_notes.add(f"times without a zone are taken to be in {zone}")
+        return zone
+
+    def _column(self, name: str | None) -> str:
+        return f"{self._path}, column {name},"
 
 
-def _labels(cells: pa.Array) -> tuple[list[str], Ints]:
-    coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
-    texts = (unicodedata.normalize("NFKC", text).strip() for text in coded.dictionary.to_pylist())
-    return [re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in texts], np.array(coded.indices, np.int64)
+def _partition(folders: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """A partitioned table keeps a column's value in a folder's name, as in `driver=ann`."""
+    for name, equals, value in (folder.partition("=") for folder in folders):
+        if equals:
+            yield unquote(name), unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+
+
+def _described(columns: Columns, time_format: str) -> str:
+    roles = (f"{role} = {name.strip()}" for role, name in vars(columns).items() if name and role != "ved_day")
+    times = f"milliseconds after {columns.ved_day}, as in VED" if columns.ved_day else time_format
+    return f"columns: {', '.join(roles)}; time format: {times}"
