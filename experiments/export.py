@@ -31,10 +31,8 @@ def run(
     from experiments.workers import Workers
     from scenarios.readers import Reader
 
-    kind, scenario_settings = (
-        Format(file_format),
-        Request(scenario, osm, None, settings or {}, seed).load(Reader.EXPORT),
-    )
+    kind = Format(file_format)
+    scenario_settings = Request(scenario, osm, None, settings or {}, seed).load(Reader.EXPORT)
     check_folder(Path(out), "export", scenario_settings)
     with Workers(workers) as pool:
         study = simulate_trips(scenario_settings, pool, Timings()).study

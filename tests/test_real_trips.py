@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -6,11 +7,13 @@ import pytest
 
 from benchmarks.synthetic_drives import random_drives
 from experiments.real_trips import match_trace, real_trips
+from experiments.replaying import replayed_trips
 from experiments.workers import Workers
 from predictors.matching import Matcher
 from scenarios.city import build_city
 from scenarios.errors import InputError
 from scenarios.roads import Projection
+from scenarios.scenario_file import load_scenario
 from scenarios.settings import GnssSettings, MapSettings
 from scenarios.traces import Trace, Traces, check_placement
 from scenarios.traces.placement import gcj02_shift_deg
@@ -70,6 +73,25 @@ def test_trips_are_cached_by_driver_in_time_order(town, drives, tmp_path):
     assert [(trip.departure.day, trip.departure.hour) for trip in trips] == [(12, 17), (14, 17), (16, 17)]
     assert real.table.start_s[real.table.driver == 1].tolist() == [trip.start_s for trip in trips]
     assert real_trips(path, town, "default", None, "Asia/Tokyo").key == real.key  # no worker is needed again
+
+
+def test_settings_and_folder_names_reach_the_reader_and_its_cache(town, drives, tmp_path):
+    trace = recorded(town.roads, drives[0])
+    times = (datetime.fromtimestamp(second, UTC) for second in trace.time_s)
+    rows = [f"{time:%m/%d/%Y %H:%M:%S}Z,{y},{x}" for time, y, x in zip(times, trace.lat, trace.lon, strict=True)]
+    (tmp_path / "ann").mkdir()
+    (tmp_path / "ann/log.csv").write_text("\n".join(["when,lat,lon", *rows]))
+
+    def read(time_format):
+        keys = {"replay.columns.time": "when", "replay.columns.driver": "@folder", "replay.time_format": time_format}
+        with Workers(1) as workers:
+            real = replayed_trips(tmp_path, town, load_scenario(settings=keys), workers)
+        return real.drivers, datetime.fromtimestamp(real.table.start_s[0], UTC).month
+
+    assert read("%m/%d/%Y %H:%M:%S") == (("ann",), 4)
+    assert read("%d/%m/%Y %H:%M:%S") == (("ann",), 7)
+    (tmp_path / "ann").rename(tmp_path / "bob")
+    assert read("%d/%m/%Y %H:%M:%S") == (("bob",), 7)
 
 
 def placed(roads, drives, projection, change):
