@@ -64,7 +64,6 @@ class Workers:
         if not tasks:
             return []
         columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), MofNCompleteColumn()
-        futures: list[Future[Result]] = []
         try:
             with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True)) as progress:
                 futures = self._submit(work, tasks)
@@ -77,9 +76,9 @@ class Workers:
                 "Finished work is kept, so the same command resumes; fewer --workers need less memory. "
                 "A script must start its run under `if __name__ == '__main__':`."
             ) from error
-        finally:
-            for future in futures:
-                future.cancel()  # after a failure, so that the next stage does not wait for this one
+        except Exception:
+            self._stop(at_once=True)  # or the next stage would wait for tasks that may loop as this one did
+            raise
         return [future.result() for future in futures]
 
     def make(self, stage: str, work: Callable[[Task, Path], object], tasks: Sequence[Task], title: str) -> list[Path]:

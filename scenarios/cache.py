@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar, cast
 
 from filelock import FileLock
@@ -31,6 +32,7 @@ DOWNLOADS = "downloads"
 KEY = re.compile(r"[0-9a-f]{24}(-\w+)?")
 
 _RECORD = "record.pickle.lz4"
+_BLOCK_BYTES = 1 << 20
 
 
 def cache_root() -> Path:
@@ -111,12 +113,21 @@ def _write(folder: Path, fill: Callable[[Path], object]) -> None:
         if folder.exists():
             shutil.rmtree(folder)
         draft.rename(folder)
-    except OSError as error:
-        if error.errno in NO_ROOM or not os.access(folder.parent, os.W_OK):
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
             raise _cannot_write(error) from None
+        _require_room(folder.parent)  # SUMO and osmium tell of a full disk in errors of their own
         raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _require_room(folder: Path) -> None:
+    try:
+        with TemporaryFile(dir=folder) as file:
+            file.write(bytes(_BLOCK_BYTES))
+    except OSError as error:
+        raise _cannot_write(error) from None
 
 
 def _cannot_write(error: OSError) -> InputError:
@@ -133,7 +144,7 @@ def _checksum(file: Path) -> int:
 def _checksum_once(file: Path, _version: tuple[int, ...]) -> int:
     checksum = 0
     with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
+        while block := stream.read(_BLOCK_BYTES):
             checksum = zlib.crc32(block, checksum)
     return checksum
 

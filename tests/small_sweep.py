@@ -46,10 +46,11 @@ from predictors.methods.main_road import MainRoad
 
 class Mine(MainRoad):
     def __init__(self, weights):
+        self.weights = weights
         self.share = float(pathlib.Path(weights).read_text()) * (not IS_SILENT)
 
     def depends_on(self):
-        return Dependencies(values=[self.share])
+        return Dependencies(files=[self.weights, pathlib.Path(__file__).with_name("parts")])
 
     def fit(self, past):
         with contextlib.suppress(KeyError, FileNotFoundError):

@@ -1,4 +1,7 @@
 import errno
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,3 +60,16 @@ def test_a_full_disk_is_named_and_the_draft_is_removed():
     with pytest.raises(InputError, match="No space left"):
         cache.cached_folder(entry, overflow)
     assert not list(entry.parent.rglob("large"))
+
+
+def test_a_command_gives_one_line_when_a_library_finds_no_room(tmp_path):
+    pytest.importorskip("resource")
+    capped = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); "
+    script = f"{capped}runpy.run_module('scenarios', run_name='__main__')"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script, "check", "demo", "--picture", tmp_path / "demo.png"],
+        cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False,
+    )  # fmt: skip
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("error: Cannot write to the cache")
+    assert "Traceback" not in done.stderr

@@ -87,21 +87,23 @@ def test_the_sweep_goes_on_past_failures_and_names_them(study):
     (study / "frail.py").write_text(
         "import os\nfrom predictors.methods.main_road import MainRoad\n"
         "class Frail(MainRoad):\n"
-        "    def fit(self, past):\n"
-        "        if not past.trips: raise ValueError('no past')\n"
+        "    def fit_fleet(self, roads, trips):\n"
+        "        if not trips: raise ValueError('no past')\n"
+        "        if trips[-1].departure.day > 7: os.kill(os.getppid(), 9)\n"
         "        os._exit(9)\n"
     )
     head = PLAIN.replace('"main_road"', '"frail.py:Frail", "main_road"')
-    file = sweep_file(study, "[grid]\ndays = [{history = 1}, {history = 0, test = 5}]", head)
+    file = sweep_file(study, "[grid]\ndays = [{history = 1}, {history = 0, test = 5}, {history = 2}]", head)
     with start(file, out := study / "out") as sweep:
         _, errors = sweep.communicate()
     assert sweep.returncode == 1
     assert "error: cell 1 (days={history = 1}, seed=0): Frail crashed" in errors
+    assert "error: cell 3 (days={history = 2}, seed=0): Its process ended with status" in errors
     assert "ValueError: no past" in errors
     table = read_csv(out / "sweep.csv")
-    assert table["status"].tolist() == ["failed", "ok", "failed", "ok"]
-    assert table["errors_per_jam_met"].notna().tolist() == [False, True, False, True]
-    assert "2 of 2 cells failed" in (out / "report.html").read_text()
+    assert table["status"].tolist() == ["failed", "ok", "failed", "ok", "failed", "failed"]
+    assert table["errors_per_jam_met"].notna().tolist() == [False, True, False, True, False, False]
+    assert "3 of 3 cells failed" in (out / "report.html").read_text()
 
 
 def test_effects_of_a_closed_loop_are_in_the_table_and_the_curves(study):

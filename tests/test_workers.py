@@ -20,6 +20,13 @@ def test_a_failure_ends_busy_workers_and_spares_the_callers_own_processes():
         own.join()
 
 
+def test_the_next_stage_does_not_wait_for_the_tasks_of_one_that_failed():
+    with Workers(1) as workers:
+        with pytest.raises(TypeError):
+            workers.map(time.sleep, ["no number", 900], "sleeping")
+        assert workers.map(abs, [-1], "going on") == [1]
+
+
 @pytest.fixture
 def host(tmp_path, monkeypatch):
     def set_up(cores, free_gb, membership="", files=None):
