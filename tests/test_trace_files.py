@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import zoneinfo
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import UUID
@@ -95,6 +96,8 @@ def test_a_table_as_people_save_it_gives_the_same_trip(tmp_path, text):
         (table(row="ann,25-04-07 {t:%H:%M:%S},{lat},{lon}"), "'%d-%m-%y %H:%M:%S' or '%y-%m-%d %H:%M:%S'"),
         (table(row="ann,{t:%d %b %Y %H:%M:%S},{lat},{lon}") + "ann,03/04/2024 10:00:00,1,1\n", "does not fit"),
         (table(row="ann,{t:%Y-%m-%d %H:%M:%S} IST,{lat},{lon}"), "time zone 'IST'"),
+        (table("driver,Time (Pacific),lat,lon", "ann,{t:%Y-%m-%d %H:%M:%S},{lat},{lon}"), "time zone 'Pacific'"),
+        (table("driver,time,tz,lat,lon", "ann,{t:%Y-%m-%d %H:%M:%S},-300,{lat},{lon}"), "'-300'.*columns.zone"),
         (table().replace("Z", "", 1), "with and without a zone"),
         (table() + "ann,now,1,1\n", "'now'"),
         (table("vehicle_id,time,lat,lon,vehicle", "ann,{s},{lat},{lon},car"), "vehicle_id and vehicle.*columns.driver"),
@@ -184,6 +187,7 @@ def test_local_times_that_are_no_one_instant_are_not_guessed(tmp_path):
         ("{t:%d/%m/%y} 14:{t:%M:%S}.000+01:00", "%d/%m/%y %H:%M:%S"),
         ("{t:%d/%m/%y} 14:{t:%M:%S}.000+01:00", "%d/%m/%y %H:%M:%S.%f%z"),
         ("{t:%Y-%m-%dT%H:%M:%SZ}", "%Y-%m-%dT%H:%M:%SZ"),
+        ("{t:%H:%M:%S %d/%m/%y}", "%H:%M:%S %d/%m/%y"),
         ("{t:%Y%m%d%H%M%S}", "%Y%m%d%H%M%S"),
     ],
 )
@@ -193,6 +197,20 @@ def test_settings_name_the_columns_and_the_time_format(tmp_path, cell, time_form
     )
     columns = {"driver": "wagen", "time": "Zeit", "latitude": "B", "longitude": "L", "trip": ""}
     assert_is_the_trip(read_traces(file, columns=columns, time_format=time_format))
+
+
+def test_a_zone_in_the_time_format_must_be_in_the_times(tmp_path):
+    file = saved(tmp_path / "a.csv", table(row="ann,{t:%Y-%m-%d %H:%M:%S},{lat},{lon}"))
+    with pytest.raises(InputError, match="without a zone"):
+        read_traces(file, time_format="%Y-%m-%d %H:%M:%S UTC")
+
+
+def test_local_times_need_no_zone_database_of_the_system(tmp_path, monkeypatch, request):
+    monkeypatch.delattr("pyarrow.compute.assume_timezone")
+    request.addfinalizer(zoneinfo.reset_tzpath)
+    zoneinfo.reset_tzpath([])
+    file = saved(tmp_path / "a.csv", table(row="ann,{t:%Y-%m-%d} 19:00:{t:%S},{lat},{lon}"))
+    assert_is_the_trip(read_traces(file, time_zone="Asia/Colombo"))
 
 
 def test_a_late_row_shows_which_number_is_the_day(tmp_path, monkeypatch):

@@ -9,7 +9,12 @@ from pathlib import Path
 from scenarios.errors import InputError
 from scenarios.traces.files import stem_of
 
-SOURCES = {"@folder": "top folder", "@file": "file", "@author": "author", "@one": "whole input"}
+SOURCES = {
+    "@folder": "one driver for each top folder",
+    "@file": "one driver for each file",
+    "@author": "one driver for each GPX author",
+    "@one": "one driver for all fixes",
+}
 _MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
 _DATE = re.compile(rf"(19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|({_MONTHS})[-_ ]?\d*", re.IGNORECASE)
 

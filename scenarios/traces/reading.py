@@ -90,7 +90,7 @@ def _recordings(files: TraceFiles, rules: Cleaning, options: TableOptions, tally
     if gpxs:
         yield from _gpx_recordings(gpxs, files, source, tally)
     elif source:
-        tally.notes.add(f"one driver for each {SOURCES[source]}")
+        tally.notes.add(SOURCES[source])
     skipped = list(files.skipped)
     for file in files.readable:
         if format_of(file) in (".plt", ".gpx") or file.absolute() in labels:
@@ -98,6 +98,8 @@ def _recordings(files: TraceFiles, rules: Cleaning, options: TableOptions, tally
         with _naming_failures(file):
             if format_of(file) == ".txt" and len(files.readable) > 1 and not has_positions(file, options.columns):
                 skipped.append(file)
+            elif source == "@author":
+                raise InputError(f"{file} is a table, which has no author. Set replay.columns.driver to another value.")
             else:
                 yield from read_table(file, files.root, driver_of(file, files.root, source or "@one"), options, tally)
     if skipped:
@@ -117,7 +119,7 @@ def _gpx_recordings(gpxs: Sequence[Path], files: TraceFiles, source: str | None,
         tally.dropped["GPX files without a recorded track"] += len(empty)
         tally.notes.add(f"GPX files without a recorded track: {_some_of(empty)}")
     source = source or gpx_source({file: gpx.author for file, gpx in read.items() if gpx.tracks}, files.root)
-    tally.notes.add(f"one driver for each {SOURCES[source]}")
+    tally.notes.add(SOURCES[source])
     for file, gpx in read.items():
         driver = driver_of(file, files.root, source, gpx.author)
         name = files.name(file.with_name(stem_of(file))).removeprefix(f"{driver}/")  # tracks' own names often repeat

@@ -173,7 +173,10 @@ class _Table:
             raise InputError(f"{self._where} and {self._used.date} name different time zones. Rename one.")
         if not named and in_column:
             self._used = replace(self._used, zone=self._columns.zone)
-            return named_zone(in_column, self._local, self._column(self._columns.zone))
+            try:
+                return named_zone(in_column, self._local, self._column(self._columns.zone))
+            except InputError as error:
+                raise InputError(f"{error} To leave the column unused, set replay.columns.zone to ''.") from None
         zone = next(iter(named), None) or self._local
         self._zone_notes.add(f"times without a zone are taken to be in {zone}")
         return zone

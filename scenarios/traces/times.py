@@ -22,10 +22,10 @@ _MEND = "Write times like 2024-03-25T08:30:00+01:00, or set replay.time_format, 
 _TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d)?|T\d{6}"
 # Fractions and zones are read apart from the format: rows may differ in them, and libraries misread GMT+1.
 _PARTS = (
-    rf"^(?P<head>.*?(?:{_TIME_OF_DAY}))(?P<fraction>[.,]\d+)?(?P<noon> ?[AaPp][Mm]\b)? ?"
-    r"(?P<zone>(?:UTC|GMT)? ?[+-]\d\d?(?::?\d\d)?\b|[A-Z]{1,5}\b)?(?: UTC| ?\(.*\)|\[.*\])?(?P<tail>.*)$"
+    rf"^(?P<head>.*?(?:{_TIME_OF_DAY}))(?P<fraction>[.,]\d+)?(?P<noon> ?[AaPp][Mm]\b)?"
+    r"(?: ?(?P<zone>(?:UTC|GMT)? ?[+-]\d\d?(?::?\d\d)?\b|[A-Z]{1,5}\b))?(?: UTC| ?\(.*\)|\[.*\])?(?P<tail>.*)$"
 )
-_PARTS_OF_FORMAT = r"(?<=%S)[.,]%f| ?(?:(?:UTC|GMT)?%:?z|%Z|\bUTC|\bGMT|(?<!%)Z)"
+_ZONE_CODE = r" ?(?:(?:UTC|GMT)?%:?z|%Z|\bUTC|\bGMT|(?<!%)Z)"
 
 
 class Times(NamedTuple):
@@ -118,7 +118,7 @@ class TimeReader:
         parts = pc.extract_regex(cells, _PARTS)
         head, fraction, noon, zone, tail = parts.flatten()
         bare = pc.coalesce(pc.binary_join_element_wise(head, noon, tail, ""), cells)
-        pattern = "ISO8601" if time_format == _ISO else re.sub(_PARTS_OF_FORMAT, "", time_format)
+        pattern = "ISO8601" if time_format == _ISO else re.sub(rf"(?<=%S)[.,]%f|{_ZONE_CODE}", "", time_format)
         try:
             clock = pa.array(pd.to_datetime(bare.to_pandas(), format=pattern, errors="coerce"))
         except (ValueError, re.error) as error:
@@ -134,6 +134,11 @@ class TimeReader:
         has_zone = np.array(list(map(bool, zones)))[which[np.isfinite(seconds)]]
         if has_zone.any() != has_zone.all() and len(has_zone):
             raise self._mixed()
+        if not has_zone.any() and re.search(_ZONE_CODE, time_format):
+            raise InputError(
+                f"{self._where} has times without a zone, which do not fit {time_format}. To give them one, name it "
+                "in the column's heading, as in 'time (UTC)'."
+            )
         offsets = (named_zone(name, self._local, self._where).utcoffset(None) for name in zones)
         offset_s = np.array([offset.total_seconds() if offset else 0 for offset in offsets])
         return Times(seconds - offset_s[which], bool(has_zone.any()))

@@ -10,7 +10,7 @@ import numpy as np
 from scenarios.errors import InputError
 from scenarios.records import Floats
 
-_OFFSET = r"(?:UTC|GMT|Z)? ?(?:([+-])(\d\d?)(?::?([0-5]\d))?h?)?"
+_OFFSET = r"(?:UTC|GMT|Z)? ?(?:([+-])(\d\d|\d(?!\d)):?([0-5]\d)?h?)?"
 _QUARTER_S = 900  # clocks change on the quarter of an hour
 _SAME_DRIVE_S = 300
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -39,7 +39,8 @@ def zone_in_heading(heading: str, local: ZoneInfo, where: str) -> tzinfo | None:
     """The zone that a column's name gives, as in `Time (UTC+1)`, `gmt_time` or `Date [Europe/Berlin]`."""
     named = re.search(
         r"(?i:UTC|GMT)(?: ?[+\N{MINUS SIGN}-]\d[\d:.]*)?"
-        r"|(?<=[(\[])(?:[+-]\d[\d:]*|Z|[A-Z]{1,3}[SDE]T|[A-Z][a-z]{3,}(?:/[A-Z][\w-]+)+)(?=[)\]])",
+        r"|(?<=[(\[])(?:[+-]\d[\d:]*|Z|[A-Z]{1,4}T|MSK|MES?Z|(?!Date|Year)[A-Z][a-z]{3,}(?:/[A-Z][\w-]+)+"
+        r"|Eastern|Central|Mountain|Pacific|(?!Local|Date)(?:[A-Z][a-z]+ )+[Tt]ime)(?=[)\]])",
         heading,
     )
     if not named:
