@@ -21,7 +21,16 @@ from scenarios.errors import InputError
 from scenarios.records import Fixes, Floats, Ints, Track
 from scenarios.roads import RoadGraph
 from scenarios.settings import ReplayColumns
-from scenarios.traces import Cleaning, Trace, check_placement, cleaning_rules, find_files, read_traces, steps_m
+from scenarios.traces import (
+    Cleaning,
+    Trace,
+    check_placement,
+    cleaning_rules,
+    find_files,
+    read_traces,
+    steps_m,
+    without_copies,
+)
 
 REAL_SIGMA_M = 8.0
 """The error assumed of a real receiver and map together."""
@@ -99,6 +108,7 @@ class RealTrips:
 def real_trips(
     path: Path, city: City, cleaning: Cleaning | str, workers: Workers, time_zone: str | None = None,
     sigma_m: float = REAL_SIGMA_M, *, columns: ReplayColumns | None = None, time_format: str | None = None,
+    drop_copies: bool = False,
 ) -> RealTrips:  # fmt: skip
     """Read, clean and match the traces in a file or folder. `time_zone` replaces the city's."""
     job = _Job(
@@ -108,6 +118,7 @@ def real_trips(
         float(sigma_m),
         columns or ReplayColumns(),
         time_format,
+        drop_copies,
     )
     files = find_files(path)
     # Names are part of the input, since files and folders can name the drivers.
@@ -125,10 +136,13 @@ class _Job:
     sigma_m: float
     columns: ReplayColumns
     time_format: str | None
+    drop_copies: bool
 
 
 def _match_all(job: _Job, path: Path, workers: Workers, folder: Path) -> None:
     traces = read_traces(path, job.rules, job.time_zone, columns=job.columns, time_format=job.time_format)
+    if job.drop_copies:
+        traces = without_copies(traces)
     check_placement(traces, job.city.roads)
     tasks = [
         _Task(list(own), job.city, job.time_zone, job.sigma_m, folder / str(number))

@@ -61,7 +61,7 @@ def replayed_trips(traces: Path, city: City, scenario: Scenario, workers: Worker
     settings = scenario.replay
     return real_trips(
         traces, city, chosen_cleaning(settings), workers, time_zone(city, scenario),
-        columns=settings.columns, time_format=settings.time_format,
+        columns=settings.columns, time_format=settings.time_format, drop_copies=True,
     )  # fmt: skip
 
 

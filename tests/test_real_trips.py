@@ -94,6 +94,18 @@ def test_settings_and_folder_names_reach_the_reader_and_its_cache(town, drives, 
     assert read("%d/%m/%Y %H:%M:%S") == (("bob",), 7)
 
 
+def test_a_trip_under_two_drivers_is_replayed_once(town, drives, tmp_path):
+    days = (("ann", 0), ("bob", 0), ("bob", 1))
+    traces = [recorded(town.roads, drives[day], day, driver) for driver, day in days]
+    rows = [f"{t.driver},{s},{y},{x}" for t in traces for s, y, x in zip(t.time_s, t.lat, t.lon, strict=True)]
+    (tmp_path / "trips.csv").write_text("\n".join(["driver,time,lat,lon", *rows]))
+    with Workers(1) as workers:
+        real = replayed_trips(tmp_path, town, load_scenario(), workers)
+    assert real.table.driver.tolist() == [0, 1]
+    assert real.table.start_s.tolist() == [traces[0].time_s[0], traces[2].time_s[0]]
+    assert real.dropped["trips that are copies of another driver's"] == 1
+
+
 def placed(roads, drives, projection, change):
     roads = replace(roads, projection=projection)
     lon, lat = change(*projection.to_lonlat(np.concatenate([track.xy_m for track in drives])).T)

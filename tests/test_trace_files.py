@@ -338,6 +338,9 @@ def test_geolife_keeps_what_is_labelled_car(tmp_path):
     traces = read_traces(tmp_path)
     assert_is_the_trip(traces)
     assert traces.dropped == {"fixes not labelled car": 4, "files of users with no label car": 1}
+    assert_is_the_trip(read_traces(tmp_path / "ann" / "Trajectory"))
+    with pytest.raises(InputError, match="4 fixes not labelled car"):
+        read_traces(tmp_path / "ann" / "Trajectory" / "1.plt")
     assert_is_the_trip(read_traces(tmp_path / "bob" / "Trajectory" / "0.plt"), "bob")
 
 

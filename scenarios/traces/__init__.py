@@ -1,6 +1,7 @@
 """Real GNSS traces: reading their files, cleaning them, and checking that they lie on a map."""
 
 from scenarios.traces.cleaning import CLEANINGS, Cleaning, steps_m
+from scenarios.traces.copies import without_copies
 from scenarios.traces.files import find_files
 from scenarios.traces.placement import check_placement
 from scenarios.traces.reading import cleaning_rules, read_traces, skipped_note
@@ -17,4 +18,5 @@ __all__ = [
     "read_traces",
     "skipped_note",
     "steps_m",
+    "without_copies",
 ]

@@ -33,7 +33,7 @@ class TraceFiles:
     skipped: list[Path]
 
     def name(self, file: Path) -> str:
-        return file.relative_to(self.root).as_posix()
+        return Path(os.path.relpath(file, self.root)).as_posix()
 
 
 def find_files(path: Path) -> TraceFiles:
@@ -42,6 +42,8 @@ def find_files(path: Path) -> TraceFiles:
     try:
         found = sorted(_walk(path, set())) if path.is_dir() else [path]
         readable = [file for file in found if format_of(file) in _FORMATS]
+        labels = {labels_of(file) for file in readable if format_of(file) == ".plt"}  # these may lie above the path
+        readable += sorted(filter(Path.is_file, labels.difference(map(Path.absolute, readable))))
         size = sum(file.stat().st_size for file in readable)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
@@ -58,6 +60,15 @@ def find_files(path: Path) -> TraceFiles:
     if size > MAX_BYTES:
         raise InputError(f"{path} holds {size / 1e9:.0f} GB, and the limit is {MAX_BYTES / 1e9:.0f}. Give fewer files.")
     return TraceFiles(path if path.is_dir() else path.parent, readable, skipped)
+
+
+def geolife_user(plt: Path) -> Path:
+    folder = plt.absolute().parent
+    return folder.parent if folder.name.casefold() == "trajectory" else folder
+
+
+def labels_of(plt: Path) -> Path:
+    return geolife_user(plt) / "labels.txt"
 
 
 def format_of(file: Path) -> str:

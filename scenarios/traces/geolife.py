@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from scenarios.errors import InputError
 from scenarios.records import Floats
-from scenarios.traces.files import open_stream, stem_of
+from scenarios.traces.files import geolife_user, labels_of, open_stream, stem_of
 from scenarios.traces.records import Tally, Trace
 from scenarios.traces.times import TimeReader
 
@@ -20,13 +20,9 @@ _COLUMNS = ["lat", "lon", "zero", "altitude", "days", "date", "time"]
 _KINDS = {"lat": pa.float64(), "lon": pa.float64(), "date": pa.date32(), "time": pa.time32("s")}
 
 
-def labels_of(plt: Path) -> Path:
-    return _user_folder(plt) / "labels.txt"
-
-
 def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Tally) -> Iterator[Trace]:
     """One recording for each label with one of the `modes`. With None, one for each file."""
-    for folder, own in groupby(files, _user_folder):
+    for folder, own in groupby(files, geolife_user):
         if modes is None:
             yield from (_read_plt(file, tally) for file in own)
             continue
@@ -45,16 +41,11 @@ def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Ta
                 yield Trace(folder.name, str(number + 1), part.time_s, part.lon, part.lat)
 
 
-def _user_folder(plt: Path) -> Path:
-    folder = plt.absolute().parent
-    return folder.parent if folder.name.casefold() == "trajectory" else folder
-
-
 def _read_plt(path: Path, tally: Tally) -> Trace:
     with open_stream(path) as file:
         rows = b"\n".join(line for line in file.read().splitlines()[_HEADER_LINES:] if line.strip())
     if not rows:
-        return Trace(_user_folder(path).name, stem_of(path), *np.empty((3, 0)))
+        return Trace(geolife_user(path).name, stem_of(path), *np.empty((3, 0)))
     try:
         table = csv.read_csv(
             pa.py_buffer(rows),
@@ -69,7 +60,7 @@ def _read_plt(path: Path, tally: Tally) -> Trace:
     tally.count_fixes(len(table))
     days, seconds = (table[name].cast(pa.int32()).to_numpy() for name in ("date", "time"))
     lon, lat = (np.array(table[name]) for name in ("lon", "lat"))
-    return Trace(_user_folder(path).name, stem_of(path), days * 86400.0 + seconds, lon, lat)
+    return Trace(geolife_user(path).name, stem_of(path), days * 86400.0 + seconds, lon, lat)
 
 
 def _labelled(path: Path, modes: Collection[str]) -> tuple[Floats, Floats]:

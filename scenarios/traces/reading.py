@@ -14,8 +14,8 @@ from scenarios.errors import InputError, suggestion
 from scenarios.settings import ReplayColumns
 from scenarios.traces.cleaning import ASTRAY, CLEANINGS, CONFLICTING, LONE, Cleaning, clean_trips
 from scenarios.traces.drivers import SOURCES, driver_of, gpx_source
-from scenarios.traces.files import TraceFiles, find_files, format_of, stem_of
-from scenarios.traces.geolife import labels_of, read_geolife
+from scenarios.traces.files import TraceFiles, find_files, format_of, labels_of, stem_of
+from scenarios.traces.geolife import read_geolife
 from scenarios.traces.gpx import read_gpx
 from scenarios.traces.records import INVALID, Tally, Trace, Traces, joined
 from scenarios.traces.stays import M_PER_DEG
