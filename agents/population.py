@@ -12,6 +12,7 @@ from agents.route_choice import RouteChoice, number_streets
 from agents.routine import Routine, Stop
 from agents.temperament import Temperament
 from scenarios.city import City
+from scenarios.gateways import find_gateways
 from scenarios.seeds import stream
 from scenarios.settings import DaySettings, DriverSettings
 
@@ -36,6 +37,7 @@ class Population(mesa.Model):  # type: ignore[misc]
         self.days = days
         self.stream = partial(stream, seed)
         self.streets = number_streets(city.roads)
+        self.gateways = find_gateways(city.roads)
         self.day = 0
         self.trips: list[PlannedTrip] = []
         for number in numbers:
@@ -64,7 +66,9 @@ class Driver(mesa.Agent):  # type: ignore[misc]
         self.name = name
         roads = model.city.roads
         self.temperament = Temperament.draw(model.drivers, model.stream(name, "temperament"))
-        self.routine = Routine(roads, model.city.place_chances, self.temperament, model.stream(name, "places"))
+        self.routine = Routine(
+            roads, model.city.place_chances, model.gateways, self.temperament, model.stream(name, "places")
+        )
         self.routes = RouteChoice(roads, model.streets, self.temperament, model.stream(name, "taste"))
         self.parked_at = self.routine.home
 
@@ -86,7 +90,7 @@ class Driver(mesa.Agent):  # type: ignore[misc]
             hour = max(hour, tour.start_h)
             for stop in (*tour.stops, home):
                 too_late = hour > _LATEST_H - 1 and stop is not home
-                if not too_late and stop.place.edge not in self.routes.sides(self.parked_at):
+                if not too_late and self.routes.is_trip(self.parked_at, stop.place):
                     hour = min(hour, _LATEST_H + rng.random() / 2)
                     trips.append(self._drive_to(stop.place, hour, len(trips), rng))
                     hour += self.model.city.roads.travel_s[trips[-1].route].sum() / 3600 + stop.stay_h
@@ -102,7 +106,7 @@ class Driver(mesa.Agent):  # type: ignore[misc]
             day=self.model.day,
             depart_s=round(hour * 3600),
             route=route,
-            start_lane_m=self._lane_m(origin, route[0]),
+            start_lane_m=None if origin.is_beyond else self._lane_m(origin, route[0]),
             end_lane_m=self._lane_m(place, route[-1]),
             speed_factor=self.temperament.speed_factor,
         )

@@ -4,11 +4,12 @@ import numpy as np
 
 from agents.plans import Place
 from agents.temperament import Temperament
-from scenarios.records import NO_EDGE, Edges, Ints
-from scenarios.roads import RoadClass, RoadGraph, fastest_route
+from scenarios.records import NO_EDGE, Edges, Floats, Ints
+from scenarios.roads import RoadGraph, fastest_route
 
 _TASTE_SPREAD = 0.2
-_SIDE_STREET_DISLIKE = 1.3
+# By `RoadClass`. People keep to the main roads, even where side streets would be a little faster.
+_DISLIKE = np.array([1.0, 1.0, 1.0, 1.0, 1.4, 1.6, 1.8])
 _ALTERNATIVE_PENALTY = 1.4
 _ALTERNATIVE_CHANCES = (0.7, 0.3)
 _DETOUR_PENALTY = 4.0
@@ -20,6 +21,11 @@ def number_streets(roads: RoadGraph) -> Ints:
     return np.unique(names, return_inverse=True)[1]
 
 
+def dislike(roads: RoadGraph) -> Floats:
+    """How much longer than it is a second on each edge seems to people."""
+    return np.asarray(_DISLIKE[roads.road_class])
+
+
 class RouteChoice:
     """One driver's routes. Each street seems a little faster or slower to them than it is."""
 
@@ -27,8 +33,7 @@ class RouteChoice:
         self._roads = roads
         self._temperament = temperament
         taste = rng.lognormal(0, _TASTE_SPREAD, streets.max() + 1)[streets]
-        side_street = roads.road_class == RoadClass.RESIDENTIAL
-        self.felt_s = roads.travel_s * taste * np.where(side_street, _SIDE_STREET_DISLIKE, 1)
+        self.felt_s = roads.travel_s * taste * dislike(roads)
         self._known: dict[tuple[Place, Place], list[Edges]] = {}
 
     def choose(self, origin: Place, destination: Place, rng: np.random.Generator) -> Edges:
@@ -38,10 +43,19 @@ class RouteChoice:
         route = self._ranked(origin, destination, rank)
         return self._detour(route, rng) if rng.random() < self._temperament.detour_chance else route
 
-    def sides(self, place: Place) -> list[int]:
+    def is_trip(self, origin: Place, destination: Place) -> bool:
+        """Nobody drives to where they are, and a trip between two places beyond the map is not seen on it."""
+        both_beyond = origin.is_beyond and destination.is_beyond
+        return not both_beyond and set(self._starts(origin)).isdisjoint(self._ends(destination))
+
+    def _starts(self, place: Place) -> list[int]:
+        return [place.way_in] if place.is_beyond else self._ends(place)
+
+    def _ends(self, place: Place) -> list[int]:
         """A car may turn in and out of a place from either direction of its road."""
         opposite = int(self._roads.opposite[place.edge])
-        return [place.edge, opposite] if opposite != NO_EDGE and self._roads.in_core[opposite] else [place.edge]
+        two_way = opposite != NO_EDGE and self._roads.in_core[opposite] and not place.is_beyond
+        return [place.edge, opposite] if two_way else [place.edge]
 
     def _ranked(self, origin: Place, destination: Place, rank: int) -> Edges:
         routes = self._known.setdefault((origin, destination), [])
@@ -49,7 +63,7 @@ class RouteChoice:
             felt_s = self.felt_s.copy()
             for better in routes:
                 felt_s[better] *= _ALTERNATIVE_PENALTY
-            routes.append(fastest_route(self._roads, self.sides(origin), self.sides(destination), felt_s))
+            routes.append(fastest_route(self._roads, self._starts(origin), self._ends(destination), felt_s))
         return routes[rank]
 
     def _detour(self, route: Edges, rng: np.random.Generator) -> Edges:

@@ -16,8 +16,10 @@ from scenarios.settings import DaySettings, Scenario
 from scenarios.sumo_programs import sumo_program
 from sim.driving import drive
 from sim.road import Car
-from sim.runs import RunPlan, group_days, plan_run
+from sim.runs import RunPlan, RunSettings, RunSpec, group_days
+from sim.sumo import CAR_TYPE
 from sim.sumo_files import copy_inputs, write_config
+from sim.traffic.city_traffic import CityTraffic, traffic_folder
 
 _WEEK_DAYS = 5
 _TURNS = 2
@@ -28,7 +30,8 @@ def measure() -> list[Comparison]:
     city, scenario = benchmark_city("ann_arbor"), Scenario()
     days = DaySettings(history=scenario.days.history, test=1)
     trips = Population(city, scenario.drivers, days, 0, range(scenario.drivers.count)).plan()
-    history = [plan_run(city, scenario, run, trips) for run in group_days(city.roads, scenario) if not run.is_test]
+    traffic, runs = CityTraffic(traffic_folder(city)), group_days(city.roads, scenario)
+    history = [RunSpec.of(scenario, traffic, run).plan(trips) for run in runs if not run.is_test]
     week = RunPlan("week", [trip for trip in trips if trip.day < _WEEK_DAYS])
     import libsumo  # noqa: F401  (its import is not timed for either)
 
@@ -56,7 +59,7 @@ def measure() -> list[Comparison]:
 
 
 def _ours_s(city: City, folder: Path, run: RunPlan) -> float:
-    return _cpu_s(drive, city, Scenario(), run, folder)
+    return _cpu_s(drive, city, RunSettings.of(Scenario()), run, folder)
 
 
 def _cpu_s(work: Callable[..., object], *arguments: object) -> float:
@@ -70,7 +73,12 @@ def _config(city: City, trips: Sequence[PlannedTrip], stem: Path) -> str:
     lines = []
     for trip in sorted(trips, key=lambda trip: trip.depart_s):
         car = Car(trip.name, trip.route, trip.speed_factor, trip.start_lane_m, trip.end_lane_m)
-        given = car.placing | {"id": car.name, "type": "car", "depart": trip.depart_s, "speedFactor": car.speed_factor}
+        given = car.placing | {
+            "id": car.name,
+            "type": CAR_TYPE["id"],
+            "depart": trip.depart_s,
+            "speedFactor": car.speed_factor,
+        }
         attributes = " ".join(f'{key}="{value}"' for key, value in given.items())
         lines.append(f'<vehicle {attributes}><route edges="{" ".join(city.roads.sumo_id[trip.route])}"/></vehicle>')
     stem.with_suffix(".rou.xml").write_text(f"<routes>{''.join(lines)}</routes>")

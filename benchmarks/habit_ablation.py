@@ -29,7 +29,6 @@ from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.matching import progress_calls
 from predictors.registry import Spec
 from predictors.running import DriverPredictor, TripPredictor
-from scenarios.cache import code_digest
 from scenarios.city import build_city
 from scenarios.settings import MapSettings, ReplaySettings, WarningSettings
 
@@ -43,7 +42,7 @@ def development_bench(traces: Path, osm: Path) -> Bench:
         real = real_trips(traces, city, ReplaySettings().cleaning, workers)
         names = tuple(name for name in real.drivers if int(name) % 8 == 0)
         study = split_by_time(real, city, ReplaySettings(least_trips=100, drivers=names), seed=0)
-        ground = lay_ground(study, code_digest("experiments.stages.declared_jams"), lambda: standing_jams(study))
+        ground = lay_ground(study, standing_jams)
         return prepare_bench(study, ground, WarningSettings(), workers)
 
 

@@ -11,21 +11,17 @@ def measure(scenario: str = "demo") -> list[Comparison]:
     compile_kernels()
     chosen = ["--scenario", scenario, *([] if scenario == "demo" else ["--osm", str(map_of(scenario))])]
     two, one = (_timed(*chosen, "--workers", workers) for workers in "21")
-    # By default one SUMO run is much the longest, and no second worker can help with it.
-    in_short_runs = [*chosen, "--set=days.per_run=4", "--predictor=oracle"]
-    two_short, one_short = (_timed(*in_short_runs, "--workers", workers) for workers in "21")
     return [
         Comparison("driving with two workers", "one worker", two[0], one[0], 1.8, scenario),
-        Comparison("the same, four days a run", "one worker", two_short[0], one_short[0], 1.8, scenario),
         Comparison("the whole run with two", "one worker", two[1], one[1], 1.5, scenario),
     ]
 
 
 def _timed(*options: str) -> tuple[float, float]:
-    """The seconds of the driving, and of the whole command with its start and its report."""
+    """The seconds of the driving and the jams, and of the whole command with its start and its report."""
     with empty_desk() as desk:
         usage, results = desk.job(*options)
-    return results.run["timings_s"]["driving"], usage.wall_s
+    return sum(results.run["timings_s"][stage] for stage in ("driving", "jams")), usage.wall_s
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def drive(roads: RoadGraph, route: Edges, waits_s: np.ndarray | None = None, sid
     turning = np.abs(roads.turn_angle_deg[roads.turns_along(route)]) > 45
     limit_mps[np.searchsorted(metres, end_m[:-1][turning])] = _TURN_MPS
     if waits_s is not None:
-        stop_m = (start_m + roads.lane_start_m[route] + roads.lane_length_m[route]).clip(max=end_m)
+        stop_m = (start_m + roads.lane_end_m[route]).clip(max=end_m)
         np.add.at(waited_s, np.searchsorted(metres[:-1], stop_m[:-1]), waits_s[:-1])
     limit_mps[waited_s > 0] = limit_mps[0] = limit_mps[-1] = 1
     gain = 2 * _ACCELERATION_MPS2 * metres

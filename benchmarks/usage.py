@@ -72,4 +72,4 @@ def sized(drivers: int, history: int, test: int, jams: int) -> list[str]:
 def compile_kernels(*options: str) -> None:
     """numba compiles once for each installation, and should not do so in whatever is timed first."""
     with empty_desk() as desk:
-        desk.job(*sized(20, 7, 5, 12), *options)
+        desk.job(*sized(20, 7, 5, 3), *options)

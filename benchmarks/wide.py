@@ -74,7 +74,7 @@ def maps() -> None:
     """Each whole map, with a small population."""
     for file in sorted((data_folder() / "maps").glob("*.osm*")):
         with empty_desk() as desk:
-            _show(file.name, *desk.job("--osm", file, *sized(30, 7, 5, 12)))
+            _show(file.name, *desk.job("--osm", file, *sized(30, 7, 5, 5)))
 
 
 def growth() -> None:
@@ -83,7 +83,7 @@ def growth() -> None:
     columns = {}
     for what, size in {"small": (8, 7, 7), "10 x drivers": (80, 7, 7), "10 x days": (8, 70, 70)}.items():
         with empty_desk() as desk:
-            usage, results = desk.job("--osm", map_of("newport"), *sized(*size, 6), *_EVERY_PREDICTOR)
+            usage, results = desk.job("--osm", map_of("newport"), *sized(*size, 2), *_EVERY_PREDICTOR)
         _show(what, usage, results)
         columns[what] = [f"{results.run['timings_s'][f'forecasts: {name}']:.1f}" for name in BUILT_IN]
     print_table("Seconds for each predictor", pd.DataFrame({"predictor": list(BUILT_IN)} | columns))

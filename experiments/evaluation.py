@@ -103,7 +103,8 @@ def evaluate(
     if not any(piece.has_warnable_meeting(settings.lead_s) for name in study.tested for piece in bench.pieces(name)):
         raise InputError(
             "No test trip meets a queue that it could be warned of, so there is nothing to score. Raise drivers.count, "
-            "days.test or jams.per_day, put placed jams on busier roads and hours, or shorten warning.lead_s."
+            "days.test, jams.per_day or background.level, put placed jams on busier roads and hours, or shorten "
+            "warning.lead_s."
         )
     evaluation = Evaluation(bench, {}, {}, {})
     for entrant in entrants:

@@ -16,7 +16,6 @@ from experiments.stages.declared_jams import listed_jams, standing_jams
 from experiments.stages.observing import time_zone
 from experiments.stages.splitting import split_by_time
 from experiments.workers import Workers
-from scenarios import cache
 from scenarios.city import City, build_city
 from scenarios.errors import InputError
 from scenarios.readers import Reader
@@ -40,10 +39,7 @@ def replay(traces: Path, request: Request, workers: Workers, out: Path | None) -
         real = replayed_trips(traces, city, scenario, workers)
     with timings.stage("scoring"):
         study = split_by_time(real, city, scenario.replay, scenario.seed)
-        jams_key = listed, cache.code_digest("experiments.stages.declared_jams")
-        ground = lay_ground(
-            study, jams_key, lambda: listed_jams(city.roads, listed, zone) if listed else standing_jams(study)
-        )
+        ground = lay_ground(study, listed_jams, listed, zone) if listed else lay_ground(study, standing_jams)
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
 
     evaluation.failures.update(failures)

@@ -19,17 +19,23 @@ from experiments.output.simulated import account_for_trips, jam_table, write_sum
 from experiments.report.run_report import write_report
 from experiments.request import Request
 from experiments.scoring.ground import lay_ground
-from experiments.stages.driving import DrivenRun, drive_days
+from experiments.stages.driving import DrivenRun, drive_days, show_days
+from experiments.stages.episodes import drive_episodes
 from experiments.stages.observing import observe, time_zone
 from experiments.stages.planning import Plans, plan_trips
-from experiments.stages.queues import simulated_jams
+from experiments.stages.queues import jams_as_driven, jams_for_every_trip
+from experiments.stages.traffic import begin_traffic, city_traffic
 from experiments.stages.warming import warm_up
 from experiments.study import Study
 from experiments.workers import Workers
 from predictors.registry import Spec
 from scenarios.city import City, build_city
+from scenarios.jam_sites import placed_sites
 from scenarios.readers import Reader
+from scenarios.route_files import require_route_files
 from scenarios.settings import Scenario
+from sim.jams.calendar import DatedJam, jam_calendar
+from sim.runs import RunSpec, group_days
 
 
 class Simulated(NamedTuple):
@@ -37,23 +43,49 @@ class Simulated(NamedTuple):
 
     city: City
     plans: Plans
+    calendar: list[DatedJam]
+    jammed: list[RunSpec]
+    """The test days with their jams."""
     runs: list[DrivenRun]
+    """What the study's trips come from: clear days, but for test days that are scored as driven."""
     study: Study
 
 
 def simulate_trips(
     scenario: Scenario, workers: Workers, timings: Timings, *, gui: bool = False, to_come: Sequence[Spec] = ()
 ) -> Simulated:
+    require_route_files(scenario.background.route_files)
     with timings.stage("map"):
         city = build_city(scenario.map)
+        placed_sites(city.roads, scenario.jams)  # a misplaced jam is refused before any long work
     with timings.stage("planning"):
+        begin_traffic(city, workers)
         plans = plan_trips(city, scenario, workers)
+        traffic, days = city_traffic(city, scenario.background), group_days(city.roads, scenario)
+        calendar = jam_calendar(traffic, scenario, [run for run in days if run.is_test])
+    jammed = [RunSpec.of(scenario, traffic, run, [d.jam for d in calendar if d.days == run]) for run in days]
+    specs = jammed if scenario.jams.as_driven else [RunSpec.of(scenario, traffic, run) for run in days]
+    jammed = [spec for spec in jammed if spec.days.is_test]
     with timings.stage("driving"):
+        show_days(city, plans, jammed if gui else (), workers)
         workers.beside_next(partial(warm_up, to_come))
-        runs = drive_days(city, scenario, plans, workers, gui=gui)
+        runs = drive_days(city, plans, specs, workers)
     with timings.stage("matching"):
         study = observe(city, scenario, runs, workers)
-    return Simulated(city, plans, runs, study)
+    return Simulated(city, plans, calendar, jammed, runs, study)
+
+
+def record_queues(
+    scenario: Scenario, simulated: Simulated, workers: Workers, timings: Timings
+) -> tuple[list[DrivenRun], Path]:
+    """The episodes, if the trips did not drive through the jams themselves, and the ground to score on."""
+    city, _, calendar, jammed, runs, study = simulated
+    clock = scenario.days, time_zone(city, scenario)
+    with timings.stage("jams"):
+        if scenario.jams.as_driven:
+            return [], lay_ground(study, jams_as_driven, *clock, runs)
+        episodes = drive_episodes(city, jammed, workers)
+        return episodes, lay_ground(study, jams_for_every_trip, *clock, episodes, [d.chance_by_hour for d in calendar])
 
 
 def simulate(
@@ -64,20 +96,21 @@ def simulate(
         check_folder(out, "queue_warning", scenario)
     entrants, failures = enter_predictors(request.predictors, scenario.warning)
 
-    city, plans, runs, study = simulate_trips(scenario, workers, timings, gui=gui, to_come=[e.spec for e in entrants])
-    with timings.stage("scoring"):
-        ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
+    simulated = simulate_trips(scenario, workers, timings, gui=gui, to_come=[e.spec for e in entrants])
+    city, plans, _, jammed, runs, study = simulated
+    episodes, ground = record_queues(scenario, simulated, workers, timings)
     evaluation = evaluate(study, ground, scenario.warning, entrants, workers, timings)
-    course = Course(evaluation.bench, scenario, plans, runs)
+    course = Course(evaluation.bench, scenario, plans, runs, jammed)
     effects = close_loop(course, evaluation, entrants, workers, timings) if closed_loop else pd.DataFrame()
 
     evaluation.failures.update(failures)
     command = request.command("experiments.queue_warning", *["--closed-loop"] * closed_loop)
-    results = gather(evaluation, scenario, entrants, command, timings, account_for_trips(runs))
-    results = replace(results, jams=jam_table(city, runs, results.encounters), effects=effects)
+    facts = account_for_trips(runs, episodes) | {"scoring": "as_driven" if scenario.jams.as_driven else "every_trip"}
+    results = gather(evaluation, scenario, entrants, command, timings, facts)
+    results = replace(results, jams=jam_table(city, episodes or runs, results.encounters), effects=effects)
     if out is not None:
         with replacing(out, "queue_warning") as draft:
             results.write(draft)
             write_report(results, evaluation, draft, workers, [effects_section(results)])
-            write_sumo_folder(city, scenario, runs, draft / "sumo")
+            write_sumo_folder(city, scenario, runs, episodes, draft / "sumo")
     return results

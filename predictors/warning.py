@@ -17,6 +17,9 @@ from predictors.matching import Match
 from scenarios.records import NO_EDGE, Bools, Edges, Fixes, Floats, Ints, JamMessage, Trip
 from scenarios.roads import RoadGraph
 
+NEVER = 1.0
+"""The threshold that no chance exceeds."""
+
 _ROUNDING = 1e-9
 _PRIOR_PASSES = 3
 _SLOWEST = 5.0
@@ -77,11 +80,16 @@ class Stretches:
         numbers = np.flatnonzero(rows) if rows.dtype == bool else rows  # a mask would be scanned for each column
         return type(self)(*(getattr(self, column)[numbers] for column in self.__slots__))
 
-    def during(self, first_s: float, last_s: float, *, clock_zero_s: float = 0) -> Self:
-        """The rows that hold at some time between two instants, moved from a clock that starts at `clock_zero_s`."""
-        part = self[(self.from_s <= last_s - clock_zero_s) & (self.until_s > first_s - clock_zero_s)]
-        part.from_s[:] += clock_zero_s
-        part.until_s[:] += clock_zero_s
+    def on_edges(self, edges: Edges) -> Self:
+        first, last = (np.searchsorted(self.edge, np.unique(edges), side) for side in ("left", "right"))
+        return self[np.concatenate([np.arange(*span) for span in zip(first, last, strict=True)])]
+
+    def during(self, first_s: float, last_s: float, *, clock_zero_s: float | Floats = 0) -> Self:
+        """The rows that hold at some time between two instants, moved from clocks that start at `clock_zero_s`."""
+        rows = np.flatnonzero((self.from_s <= last_s - clock_zero_s) & (self.until_s > first_s - clock_zero_s))
+        part, zero_s = self[rows], np.broadcast_to(clock_zero_s, self.jam.shape)[rows]
+        part.from_s[:] += zero_s
+        part.until_s[:] += zero_s
         return part
 
 
@@ -110,7 +118,8 @@ def first_warnings(
         _apply_rule(
             log.arrays, (positions.time_s, call, positions.offset_m),
             (on_edge, row_jam, queues.tail_m, queues.head_m, queues.from_s, queues.until_s),
-            roads.length_m, travel_s, horizons_s, thresholds + _ROUNDING, time_s,
+            roads.length_m, travel_s, horizons_s,
+            np.where(thresholds < NEVER, thresholds + _ROUNDING, np.inf), time_s,
         )  # fmt: skip
     return Warnings(jams, time_s)
 

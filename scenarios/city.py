@@ -2,7 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import cast
 
@@ -73,8 +73,8 @@ def _load(folder: Path) -> _Contents:
 
 def build_city(settings: MapSettings) -> City:
     source = map_file(settings)
-    key = cache.digest(cache.file_digest(source), settings.box, settings.driving_side, cache.code_digest(__name__))
-    return City(cache.cached_folder(cache.entry("cities", key), lambda draft: _build(source, settings, draft)))
+    work = partial(_build, source, bool(settings.network), settings.box, settings.driving_side)
+    return City(cache.cached_folder(cache.entry_for("cities", work), work))
 
 
 def map_file(settings: MapSettings) -> Path:
@@ -89,23 +89,22 @@ def map_file(settings: MapSettings) -> Path:
         from scenarios.osm.download import downloaded_map
 
         return downloaded_map(area)
-    from scenarios.osm.demo_town import demo_town
+    from scenarios.osm.demo_town import write_demo_town
 
-    folder = cache.entry("demo-town", cache.code_digest("scenarios.osm"))
-    return cache.cached_folder(folder, lambda draft: demo_town().write(draft / "demo.osm")) / "demo.osm"
+    return cache.cached_folder(cache.entry_for("demo-town", write_demo_town), write_demo_town) / "demo.osm"
 
 
-def _build(source: Path, settings: MapSettings, folder: Path) -> None:
+def _build(source: Path, is_network: bool, box: Box | None, wanted_side: DrivingSide | None, folder: Path) -> None:
     from scenarios.sumo_network import driving_side_of
 
-    if settings.network:
+    if is_network:
         roads, sites, notes = _from_network(source, folder / _NETWORK)
     else:
-        roads, sites, notes = _from_osm(source, settings.box, settings.driving_side, folder / _NETWORK)
+        roads, sites, notes = _from_osm(source, box, wanted_side, folder / _NETWORK)
     side = driving_side_of(folder / _NETWORK)
-    if settings.driving_side not in (None, side):
+    if wanted_side not in (None, side):
         raise InputError(
-            f"map.driving_side is {settings.driving_side}, but {source} is built for driving on the {side}. "
+            f"map.driving_side is {wanted_side}, but {source} is built for driving on the {side}. "
             "Leave the key out, or build the network again with netconvert's --lefthand set to suit."
         )
     core_m = roads.length_m[roads.in_core].sum()

@@ -17,9 +17,9 @@ _DRIVING = (*_ALWAYS, "drivers", "days", "jams", "background", "queue", "gnss", 
 _RULES = ("warning.threshold", "warning.horizon_s", "warning.false_per_100km")
 _OF_DRAWN_JAMS = ("jams.placement", "jams.kinds", "jams.duration_s")
 _OF_TRACES = ("replay.cleaning", "replay.columns", "replay.time_format")
-# It takes as many drivers and days as the traces have, and no jams.
+# It takes as many days as the traces have, and no jams.
 _FIXED_BY_VALIDATION = (
-    "drivers.count", "drivers.recorded_share", "days.history", "days.test", "days.per_run", "jams",
+    "drivers.recorded_share", "days.history", "days.test", "days.per_run", "jams", "queue",
     "background.jam_flow_per_lane_h",
 )  # fmt: skip
 
@@ -38,7 +38,7 @@ class Reader(Enum):
     CLOSED_LOOP = _Reading("a simulation", (*_DRIVING, "feed", "warning", "closed_loop"))
     REPLAY = _Reading("a replay", (*_ALWAYS, "warning", "replay"))
     EXPORT = _Reading("an export", _DRIVING)
-    VALIDATION = _Reading("validate drivers", (*_DRIVING, *_OF_TRACES), _FIXED_BY_VALIDATION)
+    VALIDATION = _Reading("validate drivers", (*_DRIVING, *_OF_TRACES, "replay.drivers"), _FIXED_BY_VALIDATION)
 
     def reads(self, key: str) -> bool:
         return _is_under(key, self.value.keys) and not _is_under(key, self.value.but)

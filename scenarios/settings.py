@@ -12,11 +12,24 @@ from scenarios.area import MAX_AREA_KM2, Box, DrivingSide
 from scenarios.errors import suggestion
 
 MAX_DRIVER_DAYS = 2_000_000
+SEVERE = 0.93
+"""A severity at which even thin traffic queues."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 JamKind = Literal["lane_closure", "full_closure", "slowdown"]
 
-_TAKE_WORDS = ("backend", "direction", "driving_side", "kind", "kinds", "message", "placement", "profile", "regularity")
+_TAKE_WORDS = (
+    "backend",
+    "direction",
+    "driving_side",
+    "kind",
+    "kinds",
+    "message",
+    "placement",
+    "profile",
+    "regularity",
+    "scoring",
+)
 
 
 class Section(BaseModel):
@@ -112,7 +125,7 @@ class DaySettings(Section):
     history: int = Field(default=28, ge=0, le=1000)
     test: int = Field(default=33, ge=1, le=1000)
     per_run: int | None = Field(default=None, ge=1, le=100)
-    """How many days of one kind share a SUMO run, and so its jams. By default, as many as the map has room for."""
+    """How many days of one kind share a SUMO run, and so its jams. By default each test day has its own."""
 
     @property
     def total(self) -> int:
@@ -185,30 +198,44 @@ class JamSettings(Section):
     """The jams that are drawn, and those that are placed."""
 
     per_day: int | None = Field(default=None, ge=0, le=2000)
-    """By default, as many as suit the size of the map, or none if some are placed."""
+    """By default, the test days share out as many as suit the size of the map, or none if some are placed."""
+    scoring: Literal["every_trip", "as_driven"] | None = None
+    """By default the first, or the second if jams are placed."""
     placement: Literal["volume", "fork"] = "volume"
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
-    duration_s: float | None = Field(default=None, ge=60, le=6 * 3600)
-    """Drawn jams last from half of this to one and a half times this. By default, the fewer the longer."""
-    severity: float = Field(default=0.93, gt=0, le=1)
-    """The share of the road's capacity that a lane closure or a slowdown takes away."""
+    duration_s: float = Field(default=1000, ge=60, le=6 * 3600)
+    """Drawn jams last from half of this to one and a half times this."""
+    severity: float | None = Field(default=None, gt=0, le=1)
+    """The share of the road's capacity that a lane closure or a slowdown takes. By default, as real ones do."""
     placed: tuple[PlacedJam, ...] = ()
+
+    @property
+    def as_driven(self) -> bool:
+        return self.scoring == "as_driven" if self.scoring else bool(self.placed)
+
+    @field_validator("kinds")
+    @classmethod
+    def _each_kind_once(cls, kinds: tuple[JamKind, ...]) -> tuple[JamKind, ...]:
+        return tuple(dict.fromkeys(kinds))
 
 
 class BackgroundSettings(Section):
     """The traffic that is not watched."""
 
-    jam_flow_per_lane_h: float = Field(default=320, ge=0, le=2400)
-    """Cars sent through each jam's place while it lasts."""
+    level: float = Field(default=1, ge=0, le=3)
+    """The city's traffic as a multiple of a usual day's."""
+    jam_flow_per_lane_h: float | None = Field(default=None, ge=0, le=2400)
+    """Cars sent through each jam's place while it lasts, in place of the city's."""
     trips_per_day: int = Field(default=0, ge=0, le=1_000_000)
-    """Trips all over the map."""
+    """More trips all over the map."""
     route_files: tuple[Path, ...] = ()
 
 
 class QueueSettings(Section):
     """What counts as a queue."""
 
-    speed_mps: float = Field(default=5, gt=0, le=20)
+    speed_mps: float | None = Field(default=None, gt=0, le=20)
+    """By default 5, or on a fast road two fifths of its limit."""
     gap_m: float = Field(default=50, ge=10, le=500)
     least_m: float = Field(default=50, ge=0, le=5000)
 
@@ -390,6 +417,11 @@ class Scenario(Section):
     closed_loop: ClosedLoopSettings = ClosedLoopSettings()
     sumo: SumoSettings = SumoSettings()
     replay: ReplaySettings = ReplaySettings()
+
+    @property
+    def jam_severity(self) -> float | None:
+        """A set flow is mostly far thinner than a city's, and queues only at a severe jam."""
+        return self.jams.severity or (None if self.background.jam_flow_per_lane_h is None else SEVERE)
 
     @model_validator(mode="after")
     def _size_is_within_limit(self) -> Self:

@@ -170,14 +170,14 @@ class AdvisedCars:
 
     def _way_ahead(self, car: _Equipped) -> WayAhead:
         roads, here = self._road.roads, self._run.recorder.track(car.trip.name, -1)
-        end_m = roads.lane_start_m[here.route[-1]] + car.trip.end_lane_m
+        end_m = roads.offset_of(here.route[-1], car.trip.end_lane_m)
         return WayAhead(roads, here.route[here.step[0] :], float(here.offset_m[0]), float(end_m))
 
     def _committed_edges(self, car: _Equipped, way: WayAhead) -> int:
         """How many edges are past changing: up to the first that leaves room to brake and pick a lane."""
         roads, sumo, name = self._road.roads, self._road.sumo, car.trip.name
         speed_mps = sumo.speed_mps(name)
-        room_m = way.starts_m + (roads.lane_start_m + roads.lane_length_m)[way.edges]
+        room_m = way.starts_m + roads.lane_end_m[way.edges]
         if sumo.api.vehicle.getRoadID(name).startswith(":"):  # inside a junction, whose exit is settled
             room_m[0] = -np.inf
         braking_m = speed_mps + speed_mps**2 / (2 * _COMFORTABLE_MPS2)

@@ -3,11 +3,12 @@
 SUMO's own teleports cannot tell the two apart, so they are switched off.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from scenarios.settings import QueueSettings
 from sim.jams.life import JamLife
 from sim.road import Process, Road
+from sim.sumo import CAR_SPACING_M
 
 _LOOK_EVERY_S = 20
 
@@ -32,13 +33,12 @@ class DeadlockWatch:
         while True:
             yield self._road.clock.timeout(_LOOK_EVERY_S)
             now_s = self._road.now_s
-            self._last_held_s |= dict.fromkeys(self._held_by_jams(), now_s)
-            stood_s = {
-                car: min(vehicle.getWaitingTime(car), now_s - self._last_held_s.get(car, 0))
-                for car in vehicle.getIDList()
-            }
-            # Background cars go first and sooner, which often frees the drivers.
+            waits_s = {car: wait_s for car in vehicle.getIDList() if (wait_s := vehicle.getWaitingTime(car))}
+            self._last_held_s |= dict.fromkeys(self._held_by_jams(waits_s), now_s)
+            stood_s = {car: min(wait_s, now_s - self._last_held_s.get(car, 0)) for car, wait_s in waits_s.items()}
+            # Background cars go first and sooner, which often frees the drivers. Those in front free the others.
             stuck = [car for car in stood_s if stood_s[car] >= self._patience_s / 2 and not self._is_driver(car)]
+            stuck = list(filter(self._is_in_front, stuck)) or stuck[:1]
             self.background_removed += len(stuck)
             if not stuck and stood_s:
                 longest = max(stood_s, key=stood_s.__getitem__)
@@ -46,24 +46,29 @@ class DeadlockWatch:
             for car in stuck:
                 self._road.remove(car)
 
-    def _held_by_jams(self) -> list[str]:
+    def _is_in_front(self, car: str) -> bool:
+        vehicle = self._road.sumo.api.vehicle
+        leader, gap_m = vehicle.getLeader(car, CAR_SPACING_M) or ("", 0)
+        return not leader or gap_m > CAR_SPACING_M or vehicle.getRoadID(car).startswith(":")
+
+    def _held_by_jams(self, standing_cars: Iterable[str]) -> list[str]:
         """The cars in a queue, and all that stand behind them, even beyond a gap or in a junction."""
-        roads, api = self._road.roads, self._road.sumo.api
+        if not any(life.alive for life in self._jams):
+            return []
+        roads = self._road.roads
+        edge_of = {car: self._edge_of(car) for car in standing_cars}
+        blocked = set(edge_of.values())
         frontier = [edge for life in self._jams if life.alive for edge in (life.jam.edge, *life.queue.edges.tolist())]
         held = dict.fromkeys(frontier)
         while frontier:
             for approach in roads.turn_from[roads.turns_into(frontier.pop())].tolist():
-                standing = approach not in held and api.edge.getLastStepHaltingNumber(self._road.edge_ids[approach])
+                standing = approach not in held and self._road.edge_ids[approach] in blocked
                 leads_on = approach not in held and roads.lane_length_m[approach] < self._gap_m / 2
                 if standing or leads_on:
                     held[approach] = None
                     frontier.append(approach)
-        if not held:
-            return []
         ids = {self._road.edge_ids[edge] for edge in held}
-        vehicle = api.vehicle
-        standing_cars = [car for car in vehicle.getIDList() if vehicle.getWaitingTime(car)]
-        return [car for car in standing_cars if self._edge_of(car) in ids]
+        return [car for car, edge in edge_of.items() if edge in ids]
 
     def _edge_of(self, car: str) -> str:
         vehicle = self._road.sumo.api.vehicle

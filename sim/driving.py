@@ -8,20 +8,27 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from agents.plans import PlannedTrip
 from scenarios.city import City
 from scenarios.errors import CrashError, InputError
-from scenarios.records import Track
-from scenarios.settings import Scenario
+from scenarios.records import Bools, Track
+from scenarios.seeds import stream
 from sim import background
 from sim.deadlocks import DeadlockWatch
-from sim.jams.life import JamLife, JamRecord
+from sim.jams.life import JamLife
+from sim.jams.record import JamRecord, record_jam
 from sim.recorder import Recorder
-from sim.road import Car, Fate, Process, Road
-from sim.runs import RunPlan
+from sim.road import Car, Fate, Journey, Process, Road
+from sim.runs import RunPlan, RunSettings
 from sim.sumo import start_sumo
-from sim.sumo_files import copy_inputs, write_config, write_traffic
+from sim.sumo_files import NETWORK, copy_inputs, write_config, write_traffic
+from sim.traffic.day import Hour
+from sim.traffic.inflow import WARM_UP_S, Areas, Inflow
+from sim.traffic.slowing import SlowedRoads
 
+_HOUR_S = 3600
 _LEAST_STAY_S = 60
 # Far beyond any trip with any jam on it. It only ends a run whose cars creep on for ever.
 _LONGEST_TRIP_S = 12 * 3600
@@ -43,26 +50,43 @@ class RunResult:
     trips: list[DrivenTrip]
     jams: list[JamRecord]
     background_removed: int
-    journeys: dict[str, tuple[int, float]]
-    """Of all cars, as in `Road`."""
+    journeys: dict[str, Journey]
+    areas: Areas
 
 
 def drive(
-    city: City, scenario: Scenario, plan: RunPlan, folder: Path, *, gui: bool = False,
+    city: City, settings: RunSettings, plan: RunPlan, folder: Path, *, part: Bools | None = None, gui: bool = False,
     prepare: "Callable[[Run], None] | None" = None,
 ) -> RunResult:  # fmt: skip
-    """Run SUMO, after `prepare` has hooked in. `folder` gets the files with which sumo-gui can show the run again."""
-    with TemporaryDirectory() as scratch, chdir(scratch), _blaming(scenario.background.route_files):
-        write_config(
-            Path("run.sumocfg"), copy_inputs(Path(), city.network, scenario.background.route_files), scenario.seed
-        )
-        with start_sumo(["--configuration-file", "run.sumocfg"], scenario.sumo.backend, gui=gui) as sumo:
-            run = Run(Road(sumo, city.roads), scenario, plan)
+    """Run SUMO on all edges or on a `part`, after `prepare` has hooked in.
+
+    `folder` gets the files with which sumo-gui can show the run again.
+    """
+    with TemporaryDirectory() as scratch, chdir(scratch), _blaming(settings.route_files):
+        given = copy_inputs(Path(), city.network, settings.route_files)
+        write_config(Path("run.sumocfg"), given, settings.seed, begin_s=(begin_s := _begin_s(settings, plan)))
+        if part is not None and plan.traffic:
+            plan.traffic.network_parts.write(city.roads.sumo_id[part].tolist(), Path(NETWORK))
+        with start_sumo(["--configuration-file", "run.sumocfg"], settings.sumo.backend, gui=gui) as sumo:
+            loaded = np.ones(len(city.roads), bool) if part is None else part
+            run = Run(Road(sumo, city.roads, begin_s), settings, plan, loaded)
             if prepare:
                 prepare(run)
             result = run.finish()
     write_traffic(folder, run.road, [life.holds for life in run.jams])
     return result
+
+
+def _begin_s(settings: RunSettings, plan: RunPlan) -> int:
+    """The last full hour before any car of ours. A user's cars start at midnight, or an hour before an episode."""
+    if settings.route_files and plan.trips:
+        return 0
+    firsts_s = [
+        *(trip.depart_s - _LEAST_STAY_S for trip in plan.trips),
+        *(jam.start_s - (_HOUR_S if settings.route_files else WARM_UP_S) for jam in plan.jams),
+        *(time_s for flow in plan.background for time_s, _ in flow.departures[:1]),
+    ]
+    return max(min(firsts_s, default=0), 0) // _HOUR_S * _HOUR_S
 
 
 @contextmanager
@@ -82,32 +106,50 @@ def _blaming(route_files: Sequence[Path]) -> Iterator[None]:
 class Run:
     """The SimPy processes of one run."""
 
-    def __init__(self, road: Road, scenario: Scenario, plan: RunPlan) -> None:
+    def __init__(self, road: Road, settings: RunSettings, plan: RunPlan, loaded: Bools) -> None:
         self.road = road
         self.recorder = Recorder(road)
-        self.jams = [JamLife(road, jam, scenario.queue, scenario.feed) for jam in plan.jams]
+        self.jams = [JamLife(road, jam, settings.queue, settings.feed) for jam in plan.jams]
         self.trip_begins: list[Callable[[PlannedTrip], None]] = []
         self.trip_ends: list[Callable[[PlannedTrip], None]] = []
         self._plan = plan
         self._driven: dict[str, DrivenTrip] = {}
         names = {trip.name for trip in plan.trips}
         self._deadlocks = DeadlockWatch(
-            road, self.jams, scenario.queue, scenario.sumo.teleport_after_s, names.__contains__
+            road, self.jams, settings.queue, settings.sumo.teleport_after_s, names.__contains__
         )
+        self._inflow = None
+        if plan.traffic:
+            traffic, fed = plan.traffic.day, [flow.fed for flow in plan.background if flow.fed is not None]
+            rng = stream(settings.seed, plan.name, "city traffic")
+            self._inflow = Inflow(road, traffic, plan.is_weekend, self.jams, fed, loaded, rng)
+            if plan.trips:
+                slowed = SlowedRoads(road, traffic, loaded, is_weekend=plan.is_weekend)
+                self._inflow.on_change.append(slowed.exempt)
+                road.clock.process(slowed.follow_hours())
 
     def finish(self) -> RunResult:
-        clock = self.road.clock
-        days = groupby(self._plan.trips, lambda trip: (trip.day, trip.driver))
+        clock, plan = self.road.clock, self._plan
+        days = groupby(plan.trips, lambda trip: (trip.day, trip.driver))
         processes = [
             *(self._drive_day(list(trips)) for _, trips in days),
             *(life.live() for life in self.jams),
-            *(background.send(self.road, stream) for stream in self._plan.background),
+            *(background.send(self.road, flow) for flow in plan.background),
+            *([self._inflow.send(plan.areas)] if self._inflow else []),
         ]
         clock.process(self._deadlocks.watch())
         self.road.run(until=clock.all_of([clock.process(process) for process in processes]))
-        trips = [self._driven[trip.name] for trip in self._plan.trips]
-        jams = [life.record() for life in self.jams]
-        return RunResult(trips, jams, self._deadlocks.background_removed, self.road.journeys)
+        return RunResult(
+            [self._driven[trip.name] for trip in plan.trips],
+            [self._record(life) for life in self.jams],
+            self._deadlocks.background_removed,
+            self.road.journeys,
+            self._inflow.areas if self._inflow else {},
+        )
+
+    def _record(self, life: JamLife) -> JamRecord:
+        traffic, hour = self._plan.traffic, Hour.at(life.jam.start_s, is_weekend=self._plan.is_weekend)
+        return record_jam(life, self.road.roads.travel_s + (traffic.day.delay_s(hour) if traffic else 0))
 
     def _drive_day(self, trips: Sequence[PlannedTrip]) -> Process:
         clock = self.road.clock

@@ -1,7 +1,7 @@
 """The road as SimPy processes see it: cars go on, SUMO's clock ticks, cars come off."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import simpy
 
-from scenarios.records import Edges
+from scenarios.records import NO_EDGE, Edges
 from scenarios.roads import RoadGraph
 from sim.sumo import CAR_TYPE, Sumo
 
 Process = Generator[simpy.Event, Any, None]
+
+_OFF_CARRIAGEWAY = ("bicycle", "scooter", "pedestrian", "wheelchair", "tram", "rail_urban", "rail")
 
 
 class Fate(StrEnum):
@@ -46,26 +48,36 @@ class Car:
         }
 
 
+@dataclass(slots=True)
+class Journey:
+    """Any car's way through a run, from when it was ready to go. A user's car counts once it has entered."""
+
+    route: Edges
+    ready_s: float
+    left_s: float = math.inf
+    fate: Fate | None = None
+
+
 class Road:
     """Puts cars into SUMO and steps it. SimPy's clock follows SUMO's."""
 
-    def __init__(self, sumo: Sumo, roads: RoadGraph) -> None:
+    def __init__(self, sumo: Sumo, roads: RoadGraph, begin_s: int = 0) -> None:
         self.sumo = sumo
         self.roads = roads
-        self.clock = simpy.Environment()
+        self.clock = simpy.Environment(begin_s)
         self.edge_ids: list[str] = roads.sumo_id.tolist()
         self.each_second: list[Callable[[], None]] = []
         """Called after each step, before the processes that are due."""
         self.before_step: list[Callable[[], None]] = []
         """Called after the processes that are due."""
-        self.journeys: dict[str, tuple[int, float]] = {}
-        """When each car was ready to go, and when it arrived; NaN if it has not."""
+        self.journeys: dict[str, Journey] = {}
         self.entered: dict[str, tuple[Car, int]] = {}
         """Every car that got on the road, and when."""
         self.left: list[str] = []
         """The cars that came off since the recorder last looked."""
         self._pending: dict[str, Car] = {}
         self._leaving: dict[str, simpy.Event] = {}
+        self._not_traffic: set[str] = set()
 
     @property
     def now_s(self) -> int:
@@ -78,9 +90,15 @@ class Road:
         api.vehicle.add(car.name, car.name, CAR_TYPE["id"], **car.placing)
         api.vehicle.setSpeedFactor(car.name, car.speed_factor)
         self._pending[car.name] = car
-        self.journeys[car.name] = self.now_s, math.nan
+        self.journeys[car.name] = Journey(car.route, self.now_s)
         self._leaving[car.name] = self.clock.event()
         return self._leaving[car.name]
+
+    def clear(self, leaving: Mapping[str, simpy.Event], longest_s: float) -> Process:
+        """Wait for these cars to leave, and take off the road those that have not after so long."""
+        yield self.clock.all_of(list(leaving.values())) | self.clock.timeout(longest_s)
+        for name in [name for name, left in leaving.items() if not left.triggered]:
+            self.remove(name)
 
     def reroute(self, name: str, ahead: Edges) -> None:
         """Replace a car's route from the edge that it is on, or that it has just left for a junction."""
@@ -88,12 +106,21 @@ class Road:
         route = np.concatenate([car.route[: self.sumo.route_index(name)], ahead])
         self.sumo.api.vehicle.setRoute(name, [self.edge_ids[edge] for edge in ahead.tolist()])
         self.entered[name] = replace(car, route=route), entered_s
+        self.journeys[name].route = route
 
     def is_pending(self, name: str) -> bool:
         return name in self._pending
 
     def is_driving(self, name: str) -> bool:
         return name in self._leaving and name not in self._pending
+
+    def is_on_road(self, name: str) -> bool:
+        """For a car that has entered, ours or a user's."""
+        return self.journeys[name].fate is None
+
+    def next_edge(self, name: str) -> int:
+        route, step = self.journeys[name].route, self.sumo.route_index(name) + 1
+        return int(route[step]) if step < len(route) else NO_EDGE
 
     def remove(self, name: str) -> None:
         self.sumo.forget(name)
@@ -102,8 +129,9 @@ class Road:
         self._leave(name, Fate.TELEPORTED)
 
     def cars_on(self, edge: int) -> tuple[str, ...]:
+        """Without the bicycles and trams of a user's file, which neither queue nor heed a jam."""
         cars: tuple[str, ...] = self.sumo.api.edge.getLastStepVehicleIDs(self.edge_ids[edge])
-        return cars
+        return tuple(car for car in cars if car not in self._not_traffic) if self._not_traffic else cars
 
     def run(self, until: simpy.Event) -> None:
         """Step SUMO until the event, skipping the stretches in which the road is empty."""
@@ -122,7 +150,8 @@ class Road:
             for name in departed:
                 if name in self._pending:
                     self.entered[name] = self._pending.pop(name), next_s
-                self.journeys.setdefault(name, (next_s, math.nan))
+                else:
+                    self._note_users_vehicle(name)
             if arrived := simulation.getArrivedIDList():
                 collided = simulation.getCollidingVehiclesIDList()
                 for name in arrived:
@@ -130,9 +159,19 @@ class Road:
             for watch in self.each_second:
                 watch()
 
+    def _note_users_vehicle(self, name: str) -> None:
+        vehicle = self.sumo.api.vehicle
+        if name in self.sumo.api.simulation.getArrivedIDList():
+            return
+        if vehicle.getVehicleClass(name) in _OFF_CARRIAGEWAY:
+            self._not_traffic.add(name)
+        else:
+            route = np.array([self.roads.edge_of.get(edge, NO_EDGE) for edge in vehicle.getRoute(name)], np.int32)
+            self.journeys[name] = Journey(route, self.now_s - vehicle.getDepartDelay(name))
+
     def _leave(self, name: str, fate: Fate) -> None:
-        if fate is Fate.ARRIVED and name in self.journeys:
-            self.journeys[name] = self.journeys[name][0], self.now_s
+        if journey := self.journeys.get(name):
+            journey.left_s, journey.fate = self.now_s, fate
         if name in self._leaving:
             self._leaving.pop(name).succeed(fate)
             self.left.append(name)

@@ -1,24 +1,25 @@
-"""Which days share a SUMO run, and what each run holds."""
+"""Which days share a SUMO run, and what a run is given."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from agents.plans import PlannedTrip
-from scenarios.city import City
 from scenarios.roads import RoadGraph
 from scenarios.seeds import stream
-from scenarios.settings import Scenario
-from sim.background import Stream, city_traffic, jam_traffic
-from sim.jams.drawn import draw_jams, suitable_count
+from scenarios.settings import FeedSettings, QueueSettings, Scenario, SumoSettings
+from sim.background import Stream, jam_traffic
 from sim.jams.jam import Jam
-from sim.jams.placed import placed_jams
-from sim.volumes import Volumes
+from sim.traffic.city_traffic import CityTraffic
+from sim.traffic.inflow import Areas
 
-_DRIVER_DAYS_PER_KM = 8
-_MOST_DRIVER_DAYS = 4000
-_MOST_DAYS = 25
+# So few that the drivers of different days hardly meet.
+_DRIVER_DAYS_PER_KM = 2
+_MOST_DRIVER_DAYS = 1000
+_MOST_DAYS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,47 +33,75 @@ class RunDays:
 
 
 @dataclass(frozen=True, slots=True)
+class RunSettings:
+    """The part of a scenario that a SUMO run reads."""
+
+    seed: int
+    sumo: SumoSettings
+    route_files: tuple[Path, ...]
+    queue: QueueSettings
+    feed: FeedSettings
+
+    @classmethod
+    def of(cls, scenario: Scenario, *, with_jams: bool = True) -> Self:
+        """Without jams, a run is the same whatever counts as a queue."""
+        of_queues = (scenario.queue, scenario.feed) if with_jams else (QueueSettings(), FeedSettings())
+        return cls(scenario.seed, scenario.sumo, scenario.background.route_files, *of_queues)
+
+
+@dataclass(frozen=True, slots=True)
 class RunPlan:
-    """All that one SUMO run is given."""
+    """What one SUMO run holds. A clear day has only trips, an episode only a jam, and a day as driven has both."""
 
     name: str
-    trips: Sequence[PlannedTrip]
+    trips: Sequence[PlannedTrip] = ()
     jams: Sequence[Jam] = ()
     background: Sequence[Stream] = ()
+    traffic: CityTraffic | None = None
+    is_weekend: bool = False
+    areas: Areas | None = None
+    """Those of an earlier run, to give this one the very same cars."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunSpec:
+    """All that decides a run but the drivers' plans."""
+
+    days: RunDays
+    settings: RunSettings
+    traffic: CityTraffic
+    jams: tuple[Jam, ...]
+    jam_flow_per_lane_h: float | None
+
+    @classmethod
+    def of(cls, scenario: Scenario, traffic: CityTraffic, days: RunDays, jams: Sequence[Jam] = ()) -> Self:
+        flow = scenario.background.jam_flow_per_lane_h if jams else None
+        return cls(days, RunSettings.of(scenario, with_jams=bool(jams)), traffic, tuple(jams), flow)
+
+    def plan(self, trips: Iterable[PlannedTrip]) -> RunPlan:
+        """`trips` are those of all days."""
+        days, flow = self.days, self.jam_flow_per_lane_h
+        fed = [
+            jam_traffic(self.traffic.usual, jam, flow, stream(self.settings.seed, jam.name, "traffic"))
+            for jam in self.jams
+            if flow is not None
+        ]
+        own = [trip for trip in trips if trip.day in days.days]
+        return RunPlan(days.name, own, self.jams, fed, self.traffic, days.is_weekend)
 
 
 def group_days(roads: RoadGraph, scenario: Scenario) -> list[RunDays]:
-    """History and test days never share a run, nor do weekdays and weekend days."""
+    """History and test days never share a run, nor do weekdays and weekend days. By default, a test day is alone."""
     days, runs = scenario.days, []
     room = min(_DRIVER_DAYS_PER_KM * roads.length_m[roads.in_core].sum() / 1000, _MOST_DRIVER_DAYS)
-    per_run = days.per_run or int(np.clip(room // scenario.drivers.count, 1, _MOST_DAYS))
-    for period, span in (("history", range(days.history)), ("test", range(days.history, days.total))):
+    for period, span, suitable in (
+        ("history", range(days.history), int(np.clip(room // scenario.drivers.count, 1, _MOST_DAYS))),
+        ("test", range(days.history, days.total), 1),
+    ):
+        per_run = days.per_run or suitable
         for kind, is_weekend in (("weekday", False), ("weekend", True)):
             alike = [day for day in span if days.is_weekend(day) == is_weekend]
             for number, first in enumerate(range(0, len(alike), per_run)):
                 shared = tuple(alike[first : first + per_run])
                 runs.append(RunDays(f"{period}-{kind}{number}", shared, period == "test", is_weekend))
     return runs
-
-
-def plan_run(city: City, scenario: Scenario, run: RunDays, trips: Iterable[PlannedTrip]) -> RunPlan:
-    """`trips` are those of all days. Only test runs have jams."""
-    roads, days, seed = city.roads, scenario.days, scenario.seed
-    alike = {day for day in range(days.history) if run.is_test and days.is_weekend(day) == run.is_weekend}
-    own, history = list[PlannedTrip](), list[PlannedTrip]()
-    for trip in trips:
-        if trip.day in run.days:
-            own.append(trip)
-        elif trip.day in alike:
-            history.append(trip)
-    background = [city_traffic(city, scenario.background.trips_per_day, stream(seed, run.name, "city traffic"))]
-    if not run.is_test:
-        return RunPlan(run.name, own, (), background)
-    volumes = Volumes.count(roads, history)
-    name = run.name.removeprefix("test-")
-    placed = placed_jams(roads, scenario.jams, name)
-    suitable = 0 if placed else suitable_count(roads, is_weekend=run.is_weekend)
-    jams = draw_jams(roads, volumes, scenario.jams, suitable, placed, name, stream(seed, run.name, "jams"))
-    flow = scenario.background.jam_flow_per_lane_h
-    background += [jam_traffic(roads, volumes, jam, flow, stream(seed, jam.name, "traffic")) for jam in jams]
-    return RunPlan(run.name, own, jams, background)

@@ -5,13 +5,16 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from scenarios.errors import CrashError, InputError
 from scenarios.jam_sites import BRAKING_MPS2
+from scenarios.records import Floats
 from scenarios.sumo_programs import sumo_program
 
 log = logging.getLogger(__name__)
+
+Speed = TypeVar("Speed", float, Floats)
 
 CAR_LENGTH_M = 5.0
 CAR_SPACING_M = 7.5
@@ -19,7 +22,7 @@ HEADWAY_S = 1.2
 
 # No dawdling and no drawn speeds: one car more or less then changes only the cars that it meets.
 CAR_TYPE = {
-    "id": "car",
+    "id": "queuecast.car",
     "length": CAR_LENGTH_M,
     "minGap": CAR_SPACING_M - CAR_LENGTH_M,
     "tau": HEADWAY_S,
@@ -27,6 +30,11 @@ CAR_TYPE = {
     "sigma": 0,
     "speedDev": 0,
 }
+
+
+def lane_capacity_per_s(speed_mps: Speed) -> Speed:
+    """The flow of cars that follow as closely as they dare."""
+    return speed_mps / (CAR_SPACING_M + speed_mps * HEADWAY_S)
 
 
 class Sumo:

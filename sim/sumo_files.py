@@ -11,14 +11,14 @@ from sim.road import Road
 from sim.sumo import CAR_TYPE
 
 TRAFFIC = "traffic.rou.xml.gz"
-_NETWORK = "city.net.xml.gz"
+NETWORK = "city.net.xml.gz"
 _CAR_TYPES = "cars.add.xml"
 _DRIVER_COLOUR = "255,140,0"
 
 
 def copy_inputs(folder: Path, network: Path, route_files: Sequence[Path]) -> list[str]:
     """Put the inputs in a folder under plain names, since SUMO splits paths at commas. Return the route files'."""
-    shutil.copy(network, folder / _NETWORK)
+    shutil.copy(network, folder / NETWORK)
     names = [f"background{number}.rou.xml{'.gz' * (file.suffix == '.gz')}" for number, file in enumerate(route_files)]
     for file, name in zip(route_files, names, strict=True):
         shutil.copy(file, folder / name)
@@ -31,13 +31,14 @@ def write_config(path: Path, routes: Sequence[str], seed: int, *, begin_s: int =
     ET.SubElement(types, "vType", {key: str(value) for key, value in CAR_TYPE.items()})
     ET.ElementTree(types).write(path.with_name(_CAR_TYPES))
     options = {
-        "net-file": _NETWORK,
+        "net-file": NETWORK,
         "additional-files": _CAR_TYPES,
         "route-files": ",".join(routes),
         "route-steps": 0,  # read bit by bit, a file that is not sorted by departure would silently lose cars
         "begin": begin_s,
         "seed": seed % 2**31,
         "time-to-teleport": teleport_s,
+        "extrapolate-departpos": "true",  # a car that waited to enter makes up part of a step
         "collision.action": "remove",
         "collision.mingap-factor": 0,
         "xml-validation": "never",
@@ -62,9 +63,11 @@ def write_traffic(folder: Path, road: Road, holds: Iterable[Mapping[str, Hold]])
             stops.setdefault(name, []).append(hold)
     routes = ET.Element("routes")
     for name, (car, entered_s) in road.entered.items():
-        vehicle = ET.SubElement(routes, "vehicle", car.placing, id=name, type="car", depart=str(entered_s - 1))
+        vehicle = ET.SubElement(
+            routes, "vehicle", car.placing, id=name, type=str(CAR_TYPE["id"]), depart=str(entered_s - 1)
+        )
         vehicle.set("speedFactor", f"{car.speed_factor}")
-        if car.start_lane_m is not None:
+        if car.end_lane_m is not None:
             vehicle.set("color", _DRIVER_COLOUR)
         route = car.route.tolist()
         ET.SubElement(vehicle, "route", edges=" ".join(road.edge_ids[edge] for edge in route))

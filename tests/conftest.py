@@ -50,8 +50,8 @@ def commutes(roads):
 
 @pytest.fixture(scope="session")
 def small_settings():
-    """The demo town with few drivers, and one week of tests that share two SUMO runs."""
-    return {"drivers.count": 24, "days.history": 7, "days.test": 7, "jams.per_day": 12, "jams.duration_s": 900}
+    """The demo town with few drivers and short jams, and one week of tests."""
+    return {"drivers.count": 24, "days.history": 7, "days.test": 7, "jams.per_day": 3, "jams.duration_s": 720}
 
 
 @pytest.fixture(scope="session")

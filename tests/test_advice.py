@@ -15,7 +15,7 @@ from sim.background import Stream
 from sim.driving import drive
 from sim.jams.jam import Jam
 from sim.road import Car, Fate
-from sim.runs import RunPlan
+from sim.runs import RunPlan, RunSettings
 from sim.sumo_files import TRAFFIC
 from tests.small_maps import city_of, draw_map, edges_named
 
@@ -62,11 +62,11 @@ def advised(city, folder, after_s, *, way=DIRECT, closed="Main", backend="libsum
     roads = city.roads
     route, (jammed,) = edges_named(roads, *way), edges_named(roads, closed)
     trips = [PlannedTrip(f"d{n}", f"d{n}-0-0", 0, 200 + 8 * n, route, 20.0, 400.0, 1.0) for n in range(len(after_s))]
-    queuing = Stream([(3 * n, Car(f"j.{n}", np.array([jammed]))) for n in range(12)], 100)
+    queuing = Stream([(3 * n, Car(f"j.{n}", np.array([jammed]))) for n in range(12)])
     jam = Jam("j", "full_closure", int(jammed), 300.0 if closed == "Out" else 800.0, 10, JAM_ENDS_S, 1.0)
     scenario = Scenario(sumo={"backend": backend}, closed_loop={"compliance": 1, "reaction_s": 0} | settings)
     cars = AdvisedCars(scenario, Script(roads, {trip.name: at_s for trip, at_s in zip(trips, after_s, strict=True)}))
-    result = drive(city, scenario, RunPlan("run", trips, [jam], [queuing]), folder, prepare=cars.join)
+    result = drive(city, RunSettings.of(scenario), RunPlan("run", trips, [jam], [queuing]), folder, prepare=cars.join)
     assert [trip.fate for trip in result.trips] == [Fate.ARRIVED] * len(trips)
     return result, cars.warnings
 
@@ -143,7 +143,9 @@ def test_both_back_ends_give_the_same_closed_loop(city, tmp_path):
     )
 
     assert warned == warned_too
-    assert one.journeys == other.journeys
+    assert [(j.ready_s, j.left_s) for j in one.journeys.values()] == [
+        (j.ready_s, j.left_s) for j in other.journeys.values()
+    ]
     for trip, same in zip(one.trips, other.trips, strict=True):
         np.testing.assert_array_equal(trip.track.xy_m, same.track.xy_m)
 

@@ -3,22 +3,19 @@
 from dataclasses import astuple, replace
 
 import numpy as np
+import pytest
 
+from experiments import queue_warning
 from experiments.closed_loop.counts import score_estimate
 from experiments.closed_loop.job import close_loop, service_of
 from experiments.closed_loop.live import LiveAdvisor
 from experiments.closed_loop.pairs import Course, equip
 from experiments.evaluation import Timings, enter_predictors, evaluate
 from experiments.output.results import read_results
-from experiments.queue_warning import main
 from experiments.request import Request
-from experiments.scoring.ground import lay_ground
 from experiments.scoring.yardsticks import Oracle
-from experiments.simulation import simulate_trips
-from experiments.stages.driving import run_plan
+from experiments.simulation import record_queues, simulate_trips
 from experiments.stages.forecasting import Forecasts
-from experiments.stages.observing import time_zone
-from experiments.stages.queues import simulated_jams
 from experiments.workers import InProcess
 from predictors.warning import Rule
 from scenarios.settings import ClosedLoopSettings
@@ -27,13 +24,20 @@ from sim.driving import drive
 WORKERS = InProcess()
 
 
+@pytest.fixture(scope="module")
+def crowded(small_settings):
+    """A week of the few drivers at once, and long jams in thin traffic, so that some meet a queue on its own clock."""
+    thin = {"background.level": 0.3, "background.jam_flow_per_lane_h": 250}
+    return small_settings | thin | {"days.per_run": 5, "jams.per_day": 10, "jams.duration_s": 1800}
+
+
 def open_loop(settings, *predictors):
     scenario = Request(settings=settings).load()
-    city, plans, runs, study = simulate_trips(scenario, WORKERS, Timings())
-    ground = lay_ground(study, "simulated", lambda: simulated_jams(scenario, time_zone(city, scenario), runs))
+    simulated = simulate_trips(scenario, WORKERS, Timings())
+    study, (_, ground) = simulated.study, record_queues(scenario, simulated, WORKERS, Timings())
     entrants, _ = enter_predictors(predictors, scenario.warning)
     evaluation = evaluate(study, ground, scenario.warning, entrants, WORKERS, Timings())
-    return Course(evaluation.bench, scenario, plans, runs), evaluation, entrants
+    return Course(evaluation.bench, scenario, simulated.plans, simulated.runs, simulated.jammed), evaluation, entrants
 
 
 def serviced(settings, predictor):
@@ -58,21 +62,22 @@ def open_loop_warnings(bench, run, source, rules):
                 yield piece.trip, bench.ground.jams.names[jam], at_s
 
 
-def test_with_everyone_equipped_and_nobody_complying_trajectories_and_warnings_are_the_open_loops(
-    small_settings, tmp_path
-):
+def test_with_everyone_equipped_and_nobody_complying_trajectories_and_warnings_are_the_open_loops(crowded, tmp_path):
     rules = [Rule(600.0, 0.05), Rule(400.0, 0.3)]  # generous, so that there are many warnings to compare
     fleets = []
     for predictor, reaction_s in (("aco", 10), ("radius", 60), ("oracle", 0)):
-        course, source, service = serviced(small_settings, predictor)
-        course, run = with_settings(course, compliance=0, reaction_s=reaction_s), course.tests[0]
-        plan = run_plan(course.bench.study.city, course.scenario, course.plans, run.days)
-        fleets.append((source, equip(course, run, plan, replace(service, rules=rules))))
+        course, source, service = serviced(crowded | {"jams.scoring": "as_driven"}, predictor)
+        course, run = with_settings(course, compliance=0, reaction_s=reaction_s), course.unwarned(WORKERS)[0]
+        settings, plan = course.plan(run)
+        fleets.append((source, equip(course, run.days, plan, replace(service, rules=rules))))
 
     result = drive(
-        course.bench.study.city, course.scenario, plan, tmp_path, prepare=lambda it: [c.join(it) for _, c in fleets]
+        course.bench.study.city, settings, plan, tmp_path, prepare=lambda it: [c.join(it) for _, c in fleets]
     )
 
+    assert {name: car.left_s for name, car in result.journeys.items()} == {
+        name: car.left_s for name, car in run.whole().journeys.items()
+    }
     driven = {trip.plan.name: trip for trip in result.trips}
     for trip in (trip for driver in course.equipped for trip in run.trips(driver)):
         np.testing.assert_equal(astuple(driven[trip.plan.name].track), astuple(trip.track))
@@ -96,7 +101,7 @@ def test_each_trip_gets_the_model_that_it_had_in_the_open_loop_in_whatever_order
 
 def test_a_recommended_detour_makes_its_roads_dearer_for_the_next_driver(small_settings):
     course, _, service = serviced(small_settings, "radius")
-    roads, run = course.bench.study.city.roads, course.tests[0]
+    roads, run = course.bench.study.city.roads, course.runs[-1]
     trip = next(trip for driver in course.equipped for trip in run.trips(driver) if len(trip.plan.route) > 5)
     advisor = LiveAdvisor(course.bench, course.scenario, replace(service, recommends=True), {trip.plan.name: 0})
     advisor.watch(trip.plan, replace(trip.track, time_s=trip.track.time_s[:1], xy_m=trip.track.xy_m[:1]))
@@ -137,19 +142,21 @@ def test_a_predictor_that_fails_in_the_closed_loop_is_named_and_keeps_its_scores
 
 def test_with_nobody_equipped_nothing_changes(small_settings):
     course, evaluation, entrants = open_loop(small_settings | {"closed_loop.equipped_share": 0}, "radius")
-    weekend = replace(course, runs=course.tests[-1:])
+    one_day = replace(course, jammed=course.jammed[:1])
 
-    effects = close_loop(weekend, evaluation, entrants, WORKERS, Timings()).set_index("effect")
+    effects = close_loop(one_day, evaluation, entrants, WORKERS, Timings()).set_index("effect")
 
-    assert (effects.loc[["minutes_saved_for_everyone", "queue_m_change", "warnings"], "value":] == 0).all(axis=None)
+    unchanged = effects.loc[["minutes_saved_for_everyone", "queue_m_change", "warnings"]]
+    assert (unchanged["value"] == 0).all()
+    assert unchanged[["low", "high"]].isna().all(axis=None)
     assert effects.loc["background_trips_paired", "value"] > 0
 
 
-def test_the_command_reports_effects_beside_the_open_loops_scores(small_settings, small_run, tmp_path, capsys):
-    settings = small_settings | {"closed_loop.compliance": 1, "closed_loop.recommend": "true"}
+def test_the_command_reports_effects_beside_the_open_loops_scores(crowded, tmp_path, capsys):
+    settings = crowded | {"closed_loop.compliance": 1, "closed_loop.recommend": "true"}
     assignments = [f"{key}={value}" for key, value in settings.items()]
 
-    main(predictor=["oracle"], assignments=assignments, workers=1, out=tmp_path, closed_loop=True)
+    queue_warning.main(predictor=["oracle"], assignments=assignments, workers=1, out=tmp_path, closed_loop=True)
 
     results = read_results(tmp_path)
     effects = results.effects.set_index("effect")["value"]
@@ -157,8 +164,8 @@ def test_the_command_reports_effects_beside_the_open_loops_scores(small_settings
     assert effects["detours"] > 0 > effects["meetings_change"]
     assert np.isfinite(effects[["recommending_minutes_saved_for_everyone", "congestion_error"]]).all()
     counts = ["correct", "false", "too_late", "unwarnable", "cleared"]
-    open_scores = read_results(small_run).scores.set_index("predictor")
-    assert results.scores.loc[0, counts].tolist() == open_scores.loc["oracle", counts].tolist()
+    open_scores = queue_warning.run(predictors=["oracle"], settings=crowded, workers=1).scores.set_index("predictor")
+    assert results.scores.loc[0, counts].tolist() == pytest.approx(open_scores.loc["oracle", counts].tolist())
     assert "--closed-loop" in results.run["command"]
     assert "Minutes saved per equipped driver" in capsys.readouterr().out
     assert "Minutes saved per equipped driver" in (tmp_path / "report.html").read_text("utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from agents.population import Population
+from scenarios.gateways import find_gateways
 from scenarios.settings import DaySettings, DriverSettings
 
 
@@ -32,9 +33,18 @@ def typical(town):
 def test_a_trip_starts_where_the_last_one_ended_and_later(roads, typical):
     for trips in typical.values():
         for before, after in pairwise(trips):
-            apart = spot(roads, before.route[-1], before.end_lane_m) - spot(roads, after.route[0], after.start_lane_m)
+            apart = spot(roads, before.route[-1], before.end_lane_m) - spot(
+                roads, after.route[0], after.start_lane_m or 0
+            )
             assert np.hypot(*apart) < 15
             assert (before.day, before.depart_s) < (after.day, after.depart_s)
+
+
+def test_some_drivers_come_from_beyond_the_map_by_its_gateways(roads, typical):
+    entering = [trip for trips in typical.values() for trip in trips if trip.start_lane_m is None]
+
+    assert 0 < len({trip.driver for trip in entering if trip.name.endswith("-0")}) < len(typical)
+    assert {trip.route[0] for trip in entering} <= set(find_gateways(roads).way_in)
 
 
 def test_routes_are_connected_and_lie_in_the_day(roads, typical):
@@ -69,7 +79,7 @@ def test_clockwork_commuters_leave_for_work_on_weekdays_only(town):
 
 
 def test_drivers_have_their_own_favourite_routes(town):
-    model = Population(town, DriverSettings(), DaySettings(), 0, range(10))
+    model = Population(town, DriverSettings(), DaySettings(), 0, range(30))
     routine = model.agents[0].routine
     far = max(
         routine.places,

@@ -45,11 +45,38 @@ def test_the_output_folder_is_whole_and_accounts_for_every_trip(small_run, simul
 
     assert trips["planned"] == len(list(simulated.plans)) == sum(trips[fate] for fate in Fate)
     assert trips["arrived"] == sum(len(driver.trips()) for driver in simulated.study.drivers.values())
-    listed = pd.crosstab(encounters["predictor"], encounters["outcome"])
+    listed = pd.crosstab(encounters["predictor"], encounters["outcome"], encounters["weight"], aggfunc="sum").fillna(0)
     for outcome in ("correct", "false", "too_late", "unwarnable"):
-        assert listed.loc[scores["predictor"], outcome].tolist() == scores[outcome].tolist()
-    assert (scores["correct"] + scores["too_late"]).nunique() == 1
+        assert listed.loc[scores["predictor"], outcome].tolist() == pytest.approx(scores[outcome].tolist())
+    met = encounters.query("predictor == 'oracle'")["met_s"].count()
+    assert (scores["correct"] + scores["too_late"] + scores["unwarnable"]).to_numpy() == pytest.approx(met)
+    assert scores["in_time_share"].to_numpy() == pytest.approx(scores["correct"] / met)
+    assert (scores["in_time_share_low"] < scores["in_time_share"]).all()
     assert set(read_results(small_run).scores_by_lead["lead_s"]) == {15, 60, 120}
+
+
+def test_each_test_day_has_jams_of_its_own_that_pass_less_than_comes(small_run):
+    jams = read_results(small_run).jams
+
+    assert jams.groupby("run").size().tolist() == [3] * 7
+    assert set(jams["road_class"]) >= {"primary", "secondary"}
+    assert jams["passed_per_h"].sum() < 0.9 * jams["demand_per_h"].sum()
+    assert (jams["longest_queue_m"] > 100).mean() > 0.7
+
+
+def test_placed_jams_are_scored_as_driven_and_a_small_run_gets_no_verdict(tmp_path):
+    jam = {"street": "Bridge Avenue", "direction": "north", "kind": "slowdown", "start": "07:15", "duration_s": 3600}
+    settings = {"drivers.count": 30, "days.history": 2, "days.test": 3, "jams.placed": [jam | {"severity": 0.85}]}
+
+    results = run(predictors=["markov", "main_road"], settings=settings, workers=1, out=tmp_path)
+
+    assert results.run["scoring"] == "as_driven"
+    assert set(results.encounters["weight"]) == {1}
+    assert results.scores[["errors_low", "in_time_share_high"]].isna().all(axis=None)
+    assert not results.comparisons["real"].any()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "too small to say" in page
+    assert "Raise drivers.count" in page
 
 
 def test_the_oracle_is_always_correct(small_run):
@@ -60,17 +87,25 @@ def test_the_oracle_is_always_correct(small_run):
 
 def test_a_sumo_configuration_drives_the_same_cars_again(small_run, tmp_path):
     moved = shutil.copytree(small_run / "sumo", tmp_path / "moved")
-    command = [sumo_program("sumo"), "-c", "test-weekend0.sumocfg", "--tripinfo-output", "trips.xml"]
+    worst = read_results(small_run).jams.nlargest(1, "delay_vehicle_h").iloc[0]
+    command = [sumo_program("sumo"), "-c", f"{worst['run']}.sumocfg", "--tripinfo-output", "trips.xml"]
     subprocess.run(command, cwd=moved, check=True)
 
     again = pd.read_xml(moved / "trips.xml", parser="etree")
     assert again["id"].str.startswith("d0").sum() > 20
-    assert again["timeLoss"].max() > 300
+    lost_h = again.loc[again["id"].str.startswith(worst["jam"]), ["timeLoss", "departDelay"]].sum(axis=None) / 3600
+    assert lost_h > 0.3 * worst["delay_vehicle_h"] > 3
 
 
 def test_more_predictors_repeat_no_driving_and_change_no_other_score(small_run, small_settings, tmp_path, monkeypatch):
-    for work in ("experiments.stages.driving._drive", "experiments.stages.observing._observe"):
-        monkeypatch.setattr(work, lambda *_: None)  # cannot be sent to a worker, so any such task would fail
+    make = Workers.make
+
+    def only_from_the_cache(workers, stage, work, tasks, title):
+        if stage in ("runs", "episodes", "observed"):
+            assert all(map(cache.is_whole, cache.entries_for(stage, work, tasks)))
+        return make(workers, stage, work, tasks, title)
+
+    monkeypatch.setattr(Workers, "make", only_from_the_cache)
     names = ["Silent", "Raises", "Crashes", "Jumps"]
 
     results = run(predictors=[*(f"{PLUGINS}:{name}" for name in names), "aco"], settings=small_settings, out=tmp_path)
@@ -134,9 +169,7 @@ def test_another_drivers_history_makes_a_personal_predictor_worse(simulated, sma
         return (total["false"] + total["too_late"]) / (total["correct"] + total["too_late"])
 
     with Workers(1) as workers:
-        bench = prepare_bench(
-            study, lay_ground(study, "standing", lambda: standing_jams(study)), scenario.warning, workers
-        )
+        bench = prepare_bench(study, lay_ground(study, standing_jams), scenario.warning, workers)
         assert errors(0) < 0.85 * errors(1)
 
 

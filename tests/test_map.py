@@ -19,7 +19,7 @@ from scenarios.checking import check_scenario
 from scenarios.city import build_city
 from scenarios.errors import InputError
 from scenarios.osm.demo_town import demo_town
-from scenarios.places import Use
+from scenarios.places import Sites, Use, place_chances
 from scenarios.roads import RoadClass, fastest_route, routes_from, routes_to
 from scenarios.scenario_file import load_scenario
 from scenarios.settings import MapSettings
@@ -80,9 +80,13 @@ def test_a_street_keeps_its_name_as_written(tmp_path):
     assert set(city_of(draw_map(points, ways), tmp_path).roads.street) == {name}
 
 
-def test_visits_follow_the_points_of_interest(town):
-    downtown = np.hypot(*(town.roads.end_xy_m - town.roads.end_xy_m.max(axis=0) * (8 / 16, 5 / 16)).T) < 700
-    assert town.place_chances[Use.VISIT, downtown].sum() > 2 * town.place_chances[Use.HOME, downtown].sum()
+def test_visits_line_the_main_roads_and_follow_the_points_of_interest(town):
+    roads, (homes, _, visits) = town.roads, town.place_chances
+    downtown = np.hypot(*(roads.end_xy_m - roads.end_xy_m.max(axis=0) * (8 / 16, 5 / 16)).T) < 700
+    main = roads.road_class <= RoadClass.TERTIARY
+
+    assert visits[main].sum() > 0.7 > 0.1 > homes[main].sum()
+    assert visits[downtown].sum() > 1.5 * place_chances(roads, Sites())[Use.VISIT, downtown].sum()
 
 
 @given(st.integers(0, 799), st.integers(0, 799))

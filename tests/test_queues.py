@@ -14,7 +14,7 @@ def measure(tmp_path_factory):
     def measure(jam_m, **slow_cars):
         """Cars on Far and Side are given by their distance from the end of their lane."""
 
-        def slow(edge):
+        def slow(edge, _onto):
             given = slow_cars.get(str(roads.street[edge]), [])
             return given if edge == near else [roads.lane_length_m[edge] - back_m for back_m in given]
 
@@ -32,6 +32,11 @@ def test_the_chain_ends_at_a_gap_of_fifty_metres(measure):
 
 def test_under_fifty_metres_is_no_queue(measure):
     assert measure(400, Near=[399, 380, 356]) == (set(), 0)
+
+
+def test_a_queue_may_end_where_the_lanes_merge_but_no_further_from_its_jam(measure):
+    assert measure(400, Near=[390, 260, 230, 200]) == ({"Near"}, 65)
+    assert measure(400, Near=[240, 210, 180]) == (set(), 0)
 
 
 def test_cars_at_a_red_light_elsewhere_are_no_queue(measure):

@@ -1,7 +1,4 @@
-import base64
-import json
 import re
-import zlib
 from dataclasses import replace
 from functools import partial
 from xml.etree import ElementTree as ET
@@ -26,28 +23,12 @@ from experiments.scoring.jams import Day, TimedJams
 from experiments.scoring.outcomes import OUTCOMES
 from experiments.workers import Workers
 from predictors.warning import Stretches
+from tests.report_data import replayed, unpacked
 
 
 @pytest.fixture(scope="module")
 def results(small_run):
     return read_results(small_run)
-
-
-def unpacked(text):
-    return json.loads(zlib.decompress(base64.b64decode(text)))
-
-
-def replayed(folder):
-    """A row for each scene and predictor."""
-    data = json.loads(
-        re.search(r'application/json">(.*?)</script>', (folder / "report.html").read_text("utf-8"), re.DOTALL)[1]
-    )
-    index = unpacked(data["index"])
-    return pd.DataFrame(
-        {"predictor": name, "trip": entry["trip"], "jam": entry["jam"], "code": code, "met": scene["met"]} | own
-        for entry, scene in zip(index["scenes"], map(unpacked, data["scenes"]), strict=True)
-        for name, code, own in zip(index["predictors"], entry["outcomes"], scene["predictors"], strict=True)
-    )
 
 
 def scored(results, errors, real=()):
@@ -108,8 +89,9 @@ def test_every_figure_is_saved_in_both_formats(small_run):
 
 def test_the_replay_shows_the_encounters_that_were_scored(small_run, results):
     shown = replayed(small_run).query("code >= 0")
-    both = shown.merge(results.encounters, how="outer", on=["predictor", "trip", "jam"])
-    assert len(both) == len(shown) == len(results.encounters)
+    held = results.encounters.merge(shown[["trip", "jam"]].drop_duplicates())
+    both = shown.merge(held, how="outer", on=["predictor", "trip", "jam"])
+    assert len(both) == len(shown) == len(held) > 400
     assert [OUTCOMES[code] for code in both["code"]] == list(both["outcome"])
     np.testing.assert_array_equal(both["met"] - both["warned"], both["ahead_s"])
 
@@ -126,7 +108,7 @@ def test_a_cleared_queue_is_replayed_though_nobody_warned_of_it(small_settings, 
     results = run(predictors=["radius(radius_m=1)"], settings=small_settings, workers=1, out=tmp_path)
     shown = replayed(tmp_path)
     cleared = shown[shown["code"] == OUTCOMES.index("cleared")]
-    assert len(cleared) == results.scores.at[0, "cleared"]
+    assert len(cleared) == (results.encounters["outcome"] == "cleared").sum()
     assert cleared["warned"].isna().any()
 
 

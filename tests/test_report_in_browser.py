@@ -13,8 +13,10 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from benchmarks.synthetic_drives import random_drives
 from experiments.output.results import read_results
 from experiments.replay import run as replay
+from experiments.scoring.outcomes import OUTCOMES
 from scenarios.city import map_file
 from scenarios.settings import MapSettings
+from tests.report_data import replayed
 
 FLAGS = (
     "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
@@ -106,9 +108,9 @@ def test_the_page_stands_alone_and_shows_the_scores(show, small_run):
 
 
 def test_encounters_are_filtered_and_shown_side_by_side(show, small_run):
-    page, scores = show(small_run), read_results(small_run).scores.set_index("predictor")
+    page, held = show(small_run), replayed(small_run).query("predictor == 'radius'")
     choose(page, predictor="radius", rival="oracle", outcome="false")
-    assert len(Select(find(page, "#encounter")).options) == scores.at["radius", "false"]
+    assert len(Select(find(page, "#encounter")).options) == (held["code"] == OUTCOMES.index("false")).sum() > 0
     assert texts(page, ".panel h3") == ["radius false", "oracle rightly silent"]
     assert not find(page, "#to-meeting").is_enabled()
     choose(page, rival="nothing")
@@ -170,7 +172,8 @@ def test_a_replay_of_traces_keeps_names_as_text_and_tells_of_a_failure(show, tra
     predictors = ["主路=main_road", f"{folder / 'broken.py'}:Broken"]
     replay(folder / "traces.csv", osm=folder / "town.osm", predictors=predictors, workers=1, out=tmp_path / "out")
     page = show(tmp_path / "out")
-    assert find(page, "#verdict").text.startswith("主路 made")
+    assert texts(page, "#section-1 tbody th") == ["主路"]
+    assert "too small" in find(page, "#verdict").text
     assert STREET in find(page, ".now").text
     assert DRIVER in find(page, "#encounter").text
     assert "<u>no weights</u>" in find(page, "pre").get_attribute("textContent")

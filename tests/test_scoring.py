@@ -81,12 +81,14 @@ def prepare(roads, observed, jams, log):
         queues = jams.reported(piece.track)
         return first_warnings(roads, piece.travel_s(ground), log, piece.believed, queues, horizons_s, thresholds)
 
-    return warner, prepare_pieces(roads, ground, GRID, [], [observed])
+    return warner, prepare_pieces(roads, ground, GRID.leads, [], [observed])
 
 
 def score(roads, observed, jams, log, horizon_s=120, threshold=0.5, lead_s=60):
     warner, pieces = prepare(roads, observed, jams, log)
-    table = list_encounters(warner, pieces, [[Rule(horizon_s, threshold)] * 3] * len(pieces), GRID, jams.weight)
+    table = list_encounters(
+        warner, pieces, [[Rule(horizon_s, threshold)] * 3] * len(pieces), GRID, lambda _: jams.weight
+    )
     return table[table["lead_s"] == lead_s]
 
 
@@ -197,15 +199,16 @@ def test_radius_warns_of_a_queue_on_any_road(built_roads):
     roads = built_roads
     trip, jams = drive(roads, "Far"), queue_on(roads, "Side", head_m=900)
     (piece,) = prepare(roads, trip, jams, None)[1]
-    warned = Radius().warnings(roads, 10.0, piece.believed, jams.reported(piece.track), np.array([50.0, 100.0]))
-    assert warned.time_s.ravel() == pytest.approx([200, 150], abs=2)
+    rules = np.array([50.0, 100.0]), np.array([0.5, 1.0])
+    warned = Radius().warnings(roads, 10.0, piece.believed, jams.reported(piece.track), *rules)
+    assert warned.time_s.ravel() == pytest.approx([200, NEVER, 150, NEVER], abs=2)
 
 
 @given(st.floats(0, 1), st.integers(0, 300), st.sampled_from(GRID.thresholds), st.sampled_from(range(6)))
 def test_the_tally_of_all_rules_agrees_with_scoring_one(roads, weight, second, threshold, horizon):
     trip, jams = drive(roads, "Far", "Near"), queue_on(roads, "Near")
     log = says(roads, (second % 250, (weight, "Far", "Near")))
-    total = tally(*prepare(roads, trip, jams, log), [1], GRID, jams.weight)
+    total = tally(*prepare(roads, trip, jams, log), [1], GRID, lambda _: jams.weight)
 
     counts = weighted_counts(score(roads, trip, jams, log, GRID.horizons_s[0, horizon], threshold)).sum()
     assert total.correct[1, 0, horizon, GRID.thresholds.tolist().index(threshold)] == counts["correct"]
@@ -223,6 +226,16 @@ def test_a_rule_is_chosen_on_the_given_half_alone_and_within_a_budget():
     assert best_rule(GRID, total, WarningSettings(), 0, [1]) == (240, 0.9)
     assert best_rule(GRID, total, WarningSettings(false_per_100km=1), 0, [0]) == (120, 0.6)
     assert best_rule(GRID, total, WarningSettings(threshold=0.6), 0, [0]) == (120, 0.6)
+
+
+def test_a_budget_that_no_rule_keeps_is_kept_by_never_warning(roads, trip, sure):
+    total = Tally.empty(GRID)
+    total.met[:], total.driven_km[:], total.correct[:], total.false[:] = 10, 100, 9, 6
+
+    rule = best_rule(GRID, total, WarningSettings(false_per_100km=5), 0, [0])
+
+    assert outcomes(roads, trip, queue_on(roads, "Near"), sure, threshold=rule.threshold) == [("too_late", NEVER)]
+    assert best_rule(GRID, total, WarningSettings(false_per_100km=6), 0, [0]).threshold < 1
 
 
 def test_calibration_compares_chances_with_what_was_driven(roads):

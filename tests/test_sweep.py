@@ -114,7 +114,7 @@ def test_effects_of_a_closed_loop_are_in_the_table_and_the_curves(study):
     assert 0 < results.sweep["equipped_drivers"].item() == effects.at["equipped_drivers", "value"] < 10
     curves = results.curves.set_index("measure")
     assert curves.loc["warnings", ["value", "low", "high"]].tolist() == pytest.approx(
-        effects.loc["warnings", ["value", "low", "high"]].tolist()
+        effects.loc["warnings", ["value", "low", "high"]].tolist(), nan_ok=True
     )
     assert {"time.svg", "queues.svg"} < {file.name for file in (study / "out/figures").iterdir()}
 

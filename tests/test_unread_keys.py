@@ -27,7 +27,7 @@ PLACED = {"jams.placed": [{"street": "Bridge Avenue"}]}
         (Reader.SIMULATION, PLACED | {"jams.severity": 0.5}, "no jams are drawn"),
         (Reader.SIMULATION, {"map.network": "a.net.xml", "map.driving_side": "left"}, "used as it is"),
         (Reader.EXPORT, {"feed.delay_s": 5}, "no effect on an export"),
-        (Reader.VALIDATION, {"drivers.count": 5}, "no effect on validate drivers"),
+        (Reader.VALIDATION, {"days.test": 5}, "no effect on validate drivers"),
     ],
 )
 def test_a_key_that_is_set_and_not_read_is_refused(reader, settings, message):

@@ -1,4 +1,4 @@
-"""The cached stage that scores the congestion estimate against the cars that were counted in the unwarned runs."""
+"""The cached stage that scores the congestion estimate against the cars that were counted in the open loop."""
 
 from collections.abc import Iterator
 from functools import partial, reduce
@@ -36,15 +36,8 @@ class Counts(NamedTuple):
 
 def score_estimate(course: Course, source: Forecasts | Oracle, workers: Workers) -> dict[str, Estimate]:
     """Errors are root mean squares as a share of the counts' own: 0 is perfect, and expecting no cars scores 1."""
-    study, settings = course.bench.study, course.scenario.closed_loop
-
-    def sum_up() -> pd.DataFrame:
-        by_driver = workers.map(partial(_count, course, source), study.tested, "counting cars")
-        counts = Counts(*(reduce(add, tables) for tables in zip(*by_driver, strict=True)))
-        return pd.DataFrame(_sums_by_hour(course, counts))
-
-    key = course.bench.ground_folder.name, source, settings.equipped_share, settings.window_s
-    hours = cache.cached(cache.entry("congestion", cache.digest(key, cache.code_digest(__name__))), sum_up)
+    study, work = course.bench.study, partial(_sum_up, course, source)
+    hours = cache.cached(cache.entry_for("congestion", work), partial(work, workers))
     # One car's forecast bears on many windows and edges, so whole hours are drawn, in the place of jams.
     total = partial(Clusters([""], hours["jam"], study.seed).total, hours)
     errors = {name: np.sqrt(ratio(total(hours[name]), total(hours["squares"]))) for name in ("estimate", *_BASELINES)}
@@ -54,6 +47,12 @@ def score_estimate(course: Course, source: Forecasts | Oracle, workers: Workers)
         **{f"congestion_error_less_{name}": errors["estimate"] - errors[name] for name in _BASELINES},
         "congestion_estimated_per_counted": ratio(total(hours["estimated"]), total(hours["counted"])),
     }
+
+
+def _sum_up(course: Course, source: Forecasts | Oracle, workers: Workers) -> pd.DataFrame:
+    by_driver = workers.map(partial(_count, course, source), course.bench.study.tested, "counting cars")
+    counts = Counts(*(reduce(add, tables) for tables in zip(*by_driver, strict=True)))
+    return pd.DataFrame(_sums_by_hour(course, counts))
 
 
 def _windows(course: Course) -> int:

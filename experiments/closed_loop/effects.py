@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.closed_loop.pairs import Traffic
-from experiments.scoring.intervals import RESAMPLES, Bootstrap, interval, ratio
+from experiments.scoring.intervals import RESAMPLES, Bootstrap, has_enough, interval, ratio
 from scenarios.records import Floats
 
 Estimate = Floats
@@ -40,7 +40,10 @@ class Clusters:
         for (by_driver, by_jam), bootstrap in self._bootstraps.items():
             own = ((driver >= 0) == by_driver) & ((jam >= 0) == by_jam)
             resampled += bootstrap.totals(driver[own].clip(0), jam[own].clip(0), amounts[own])
-        return np.append(amounts.sum(), resampled)
+        # A figure that rests on few drivers or jams, or on none, gets no interval.
+        bearing = [side[(side >= 0) & (amounts != 0)] for side in (driver, jam)]
+        is_firm = any(map(len, bearing)) and all(has_enough(side) for side in bearing if len(side))
+        return np.append(amounts.sum(), resampled if is_firm else np.full(RESAMPLES, np.nan))
 
     def mean(self, rows: pd.DataFrame, values: object) -> Estimate:
         return ratio(self.total(rows, values), self.total(rows))
@@ -150,7 +153,7 @@ def _compared(name: str, unwarned: Estimate, warned: Estimate) -> Iterator[tuple
 def _jam_of_each(cars: pd.DataFrame, before: Traffic, after: Traffic) -> pd.Series:
     """The cluster of each car: the jam that it met, was warned of or was sent to feed, else the nearest in time."""
     known = pd.concat([before.meetings, after.warnings, before.warnings, after.meetings]).drop_duplicates("car")
-    fed = cars.index.to_series().str.extract(r"/(.*)\.\d+$")[0]
+    fed = cars.index.to_series().str.extract(r"/(.*)\.\w+$")[0]
     jam = known.set_index("car")["jam"].reindex(cars.index).fillna(fed.where(fed.isin(before.queues.index)))
     for run, queues in before.queues.groupby("run"):
         rest = cars[jam.isna() & (cars["run"] == run)]

@@ -8,10 +8,9 @@ import pandas as pd
 from experiments.closed_loop.counts import score_estimate
 from experiments.closed_loop.effects import Clusters, Pair, effect_rows
 from experiments.closed_loop.live import Service
-from experiments.closed_loop.models import Models, keep_models
+from experiments.closed_loop.models import keep_models
 from experiments.closed_loop.pairs import Course
 from experiments.evaluation import Entrant, Evaluation, Timings
-from experiments.scoring.outcomes import Outcome
 from experiments.scoring.rules import HALVES
 from experiments.scoring.yardsticks import Radius
 from experiments.stages.forecasting import Forecasts
@@ -43,8 +42,7 @@ def service_of(spec: Spec, course: Course, evaluation: Evaluation, workers: Work
     rules = [by_lead[0] for by_lead in evaluation.verdicts[spec.label].rules[:HALVES]]
     if not isinstance(source, Forecasts):
         return Service(source, rules)
-    keep_models(course.bench.study, models := Models(spec, source), course.equipped, workers)
-    return Service(models, rules)
+    return Service(keep_models(course.bench.study, spec, course.equipped, workers), rules)
 
 
 def _effects_of(
@@ -54,12 +52,9 @@ def _effects_of(
     services = [service, replace(service, recommends=True)] if course.scenario.closed_loop.recommend else [service]
     *warned, unwarned = course.drive([*services, None], workers, f"closed loop: {spec.label}")
 
-    encounters = evaluation.verdicts[spec.label].findings.encounters
-    warranted = encounters[encounters["outcome"] != Outcome.FALSE]
-    jams = course.bench.ground.jams.names
     pair = Pair(unwarned, warned[-1], course.equipped, clusters)
     effects = pair.time_saved() | pair.detours() | pair.queues()
-    effects |= pair.false_warnings({(row.trip, jams[row.jam]) for row in warranted.itertuples()})
+    effects |= pair.false_warnings(course.warranted(workers))
     if len(warned) > 1:
         gain = Pair(warned[0], warned[1], course.equipped, clusters).time_saved()
         unaided = Pair(unwarned, warned[0], course.equipped, clusters).same_street_share()

@@ -133,7 +133,7 @@ class LiveCar:
         self.log: ForecastLog | None = None
         self.edge, self.offset_m = -1, 0.0
         self._roads, self._ground, self._source = advisor.roads, advisor.bench.ground, advisor.service.source
-        self._receiver = receiver_for(advisor.scenario, trip)
+        self._receiver = receiver_for(advisor.scenario.gnss.receiver, advisor.scenario.seed, trip)
         self._matcher = matcher_for(advisor.bench.study.city, advisor.scenario.gnss.receiver.sigma_m).start()
         self._fixes = Fixes(np.empty(0), np.empty((0, 2)))
         self._departure = departure
@@ -159,7 +159,7 @@ class LiveCar:
             self._forecast(match, since)
         self.edge, self.offset_m = int(at.edge[-1]), float(at.offset_m[-1])
         if isinstance(self._source, Radius):
-            yield self._source.warnings(roads, ground.speed_mps, at, queues, self._horizon_s)
+            yield self._source.warnings(roads, ground.speed_mps, at, queues, self._horizon_s, self._threshold)
         # Each log is silent before its first call, and the earlier one must be from then on.
         spans = [(self.log, at)]
         if earlier is not None and self.log is not None and self.log is not earlier:

@@ -1,21 +1,23 @@
 """The cached stage that keeps each driver's model as it stood in the open loop at the start of each test trip.
 
-Many of one driver's days are on the road at once, each needing the model of its own date. So the models are
+A driver's days run side by side, each needing the model of its own date. So the models are
 stored, with what they have in common stored once, and each is unpacked for the length of its trip.
 """
 
 import pickle
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from experiments.stages.forecasting import Forecasts, fit_driver
+from experiments.pinning import pin
+from experiments.stages.fleet_models import stage_work
+from experiments.stages.forecasting import fit_driver
 from experiments.study import Driver, Study
 from experiments.workers import Workers
 from predictors.registry import Spec
-from predictors.running import Costs, DriverPredictor, blaming
+from predictors.running import Costs, DriverPredictor, PredictorError, blaming
 from predictors.sharing import Shared
 from scenarios import cache
 from scenarios.records import Trip
@@ -63,18 +65,20 @@ class Models:
     """A handle on one predictor's models in the cache."""
 
     spec: Spec
-    forecasts: Forecasts
-
-    def folder(self, driver: str) -> Path:
-        return cache.entry("models", cache.digest(self.forecasts.key, driver, cache.code_digest(__name__)))
+    folders: Mapping[str, Path]
+    """By driver."""
 
     def of(self, driver: str) -> DriverModels:
-        return cast("DriverModels", cache.read_record(self.folder(driver)))
+        return cast("DriverModels", cache.read_record(self.folders[driver]))
 
 
-def keep_models(study: Study, models: Models, drivers: list[str], workers: Workers) -> None:
-    tasks = {models.folder(name): study.drivers[name] for name in drivers}
-    workers.fill(partial(_keep, study, models.spec), tasks, f"models of {models.spec.label}"[:24])
+def keep_models(study: Study, spec: Spec, drivers: list[str], workers: Workers) -> Models:
+    tasks = [study.drivers[name] for name in drivers]
+    try:
+        folders = workers.make("models", stage_work(_keep, study, spec), tasks, f"models of {spec.label}"[:24])
+    except PredictorError as error:
+        raise PredictorError(f"{spec.label}{error}") from None
+    return Models(pin(spec), dict(zip(drivers, folders, strict=True)))
 
 
 def _keep(study: Study, spec: Spec, driver: Driver, folder: Path) -> None:

@@ -1,10 +1,10 @@
 """The cached stage that drives a test run again, warned or not, and keeps what the effects are made from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,20 @@ from experiments.closed_loop.models import Models
 from experiments.scoring.circumstances import driven_m
 from experiments.scoring.jams import Day, TimedJams, queue_tables
 from experiments.scoring.judging import Bench
-from experiments.stages.driving import DrivenRun, run_plan
+from experiments.scoring.yardsticks import true_forecasts
+from experiments.stages.driving import DrivenRun, drive_days
 from experiments.stages.observing import time_zone
 from experiments.stages.planning import Plans
 from experiments.workers import Workers
+from predictors.isolation import isolated
+from predictors.warning import first_warnings
 from scenarios import cache
 from scenarios.roads import RoadGraph
 from scenarios.settings import Scenario
 from sim.advice import AdvisedCars, IssuedWarning
 from sim.driving import RunResult, drive
 from sim.road import Fate
-from sim.runs import RunPlan
+from sim.runs import RunDays, RunPlan, RunSettings, RunSpec
 
 APPROACH_M = 50.0
 """A car has met a queue only once it has slowed down, so its approach is measured this far before."""
@@ -57,38 +60,41 @@ class Course:
     scenario: Scenario
     plans: Plans
     runs: Sequence[DrivenRun]
-
-    @property
-    def tests(self) -> list[DrivenRun]:
-        return [run for run in self.runs if run.days.is_test]
+    """Those of the study's trips."""
+    jammed: Sequence[RunSpec]
 
     @cached_property
     def equipped(self) -> list[str]:
         seed, share = self.scenario.seed, self.scenario.closed_loop.equipped_share
         return [driver for driver in self.bench.study.tested if is_equipped(seed, driver, share)]
 
-    def folder(self, run: DrivenRun, service: Service | None) -> Path:
-        warned = None
-        if service:
-            source = service.source.forecasts if isinstance(service.source, Models) else service.source
-            settings = self.scenario.closed_loop.model_dump(exclude={"recommend", "window_s"})
-            window_s = self.scenario.closed_loop.window_s if service.recommends else None
-            warned = self.bench.ground_folder.name, source, service.rules, settings, window_s
-        return cache.entry("closed-loop", cache.digest(run.folder.name, warned, cache.code_digest(__name__)))
+    def unwarned(self, workers: Workers) -> list[DrivenRun]:
+        """The test days as driven, for those that have jams and trips."""
+        runs = drive_days(self.bench.study.city, self.plans, [spec for spec in self.jammed if spec.jams], workers)
+        return [run for run in runs if run.summary.fates]
 
     def drive(self, services: Sequence[Service | None], workers: Workers, title: str) -> list[Traffic]:
-        """All test runs with each service; None drives them unwarned."""
-        tasks = {self.folder(run, service): (run, service) for run in self.tests for service in services}
-        workers.fill(partial(_drive, self), tasks, title[:24])
-        return [
-            Traffic.join([cast("Traffic", cache.read_record(self.folder(run, service))) for run in self.tests])
-            for service in services
-        ]
+        """All test runs with each service; None leaves them unwarned."""
+        runs = self.unwarned(workers)
+        tasks = [(run, service) for service in services for run in runs]
+        done = map(cache.read_record, workers.make("closed-loop", partial(_drive, self), tasks, title[:24]))
+        return [Traffic.join(list(islice(done, len(runs)))) for _ in services]
+
+    def warranted(self, workers: Workers) -> set[tuple[str, str]]:
+        """The pairs of trip and jam that are no false warning: the unwarned trip meets it, or the oracle warns."""
+        folders = workers.make("warranted", partial(_warranted, self.bench), self.unwarned(workers), "finding meetings")
+        return {pair for folder in folders for pair in cache.read_record(folder)}
+
+    def plan(self, unwarned: DrivenRun) -> tuple[RunSettings, RunPlan]:
+        """To drive a run again among the very same cars."""
+        (spec,) = (spec for spec in self.jammed if spec.days == unwarned.days)
+        return spec.settings, replace(spec.plan(self.plans), areas=unwarned.whole().areas)
 
 
-def equip(course: Course, run: DrivenRun, plan: RunPlan, service: Service) -> AdvisedCars:
+def equip(course: Course, days: RunDays, plan: RunPlan, service: Service) -> AdvisedCars:
     scenario, equipped = course.scenario, set(course.equipped)
     zone = time_zone(course.bench.study.city, scenario)
+    (run,) = (run for run in course.runs if run.days == days)
     began_s = {trip.plan.name: at_s for name in equipped for trip in run.trips(name) for at_s in trip.track.time_s[:1]}
     starts_s = {
         trip.name: scenario.days.zero_hour_s(trip.day, zone) + began_s.get(trip.name, trip.depart_s)
@@ -99,16 +105,43 @@ def equip(course: Course, run: DrivenRun, plan: RunPlan, service: Service) -> Ad
 
 
 def _drive(course: Course, task: tuple[DrivenRun, Service | None], folder: Path) -> None:
-    (run, service), city = task, course.bench.study.city
-    plan = run_plan(city, course.scenario, course.plans, run.days)
-    cars = equip(course, run, plan, service) if service else None
-    result = drive(city, course.scenario, plan, folder, prepare=cars.join if cars else None)
-    cache.write_record(folder, summarise(city.roads, run.days.name, result, cars.warnings if cars else ()))
+    run, service = task
+    if service and isinstance(service.source, Models) and not service.source.spec.is_built_in:
+        isolated(service.source.spec.label, _drive_here, course, run, service, folder)
+    else:
+        _drive_here(course, run, service, folder)
+
+
+def _drive_here(course: Course, run: DrivenRun, service: Service | None, folder: Path) -> None:
+    city = course.bench.study.city
+    if service is None:
+        result, warnings = run.whole(), list[IssuedWarning]()
+    else:
+        settings, plan = course.plan(run)
+        cars = equip(course, run.days, plan, service)
+        result, warnings = drive(city, settings, plan, folder, prepare=cars.join), cars.warnings
+    cache.write_record(folder, summarise(city.roads, run.days.name, result, warnings))
+
+
+def _warranted(bench: Bench, run: DrivenRun, folder: Path) -> None:
+    result, roads, pairs = run.whole(), bench.study.city.roads, []
+    jams, rule = _jams_of(result), (bench.grid.longest_s[:1], np.array([0.5]))
+    for trip in (trip for trip in result.trips if len(trip.track.time_s)):
+        track = trip.track
+        oracle = first_warnings(roads, bench.ground.travel_s, *true_forecasts(track), jams.reported(track), *rule)
+        found = np.union1d(jams.meetings(track)[0], oracle.jams[oracle.time_s.ravel() < np.inf])
+        pairs += [(trip.plan.name, jams.names[jam]) for jam in found]
+    cache.write_record(folder, pairs)
+
+
+def _jams_of(result: RunResult) -> TimedJams:
+    names, day = [record.jam.name for record in result.jams], Day(0, *queue_tables(result.jams, 0))
+    return TimedJams(names, np.empty(0, np.int32), np.empty(0), np.zeros(1), [day])
 
 
 def summarise(roads: RoadGraph, run: str, result: RunResult, warnings: Sequence[IssuedWarning]) -> Traffic:
-    names = [record.jam.name for record in result.jams]
-    jams = TimedJams(names, np.empty(0, np.int32), np.empty(0), np.zeros(1), [Day(0, *queue_tables(result.jams, 0))])
+    jams = _jams_of(result)
+    names = jams.names
     drivers = {trip.plan.name: trip.plan.driver for trip in result.trips}
     length_m, meetings = {}, []
     for trip in (trip for trip in result.trips if trip.fate is Fate.ARRIVED and len(trip.track.time_s)):
@@ -121,8 +154,9 @@ def summarise(roads: RoadGraph, run: str, result: RunResult, warnings: Sequence[
             meetings.append((name, names[jam], speed_mps))
     cars = pd.DataFrame(
         [
-            (name if name in drivers else f"{run}/{name}", run, drivers.get(name, ""), began_s, ended_s - began_s)
-            for name, (began_s, ended_s) in result.journeys.items()
+            (name if name in drivers else f"{run}/{name}", run, drivers.get(name, ""), journey.ready_s, took_s)
+            for name, journey in result.journeys.items()
+            for took_s in [journey.left_s - journey.ready_s if journey.fate is Fate.ARRIVED else np.nan]
         ],
         columns=["car", "run", "driver", "began_s", "took_s"],
     ).set_index("car")

@@ -11,6 +11,7 @@ from experiments.output.console import print_table
 from experiments.output.results import Results
 from experiments.report.figures import GREY, INK, Chart, draw_intervals, label_rows
 from experiments.report.page import MISSING, Block, Cell, Fold, Note, Section, Table, with_interval
+from experiments.scoring.intervals import LEAST_CLUSTERS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 Headings = Mapping[str, tuple[str, str]]
 """The heading and number format of each effect."""
 
-_FEW_DETOURS = 30
 _HEADLINES = {
     "minutes_saved_per_equipped_driver": ("Minutes saved per equipped driver", ".1f"),
     "minutes_saved_for_everyone": ("Minutes saved for everyone", ",.0f"),
@@ -60,8 +60,7 @@ def effects_section(results: Results) -> Section:
         f"{values.loc['equipped_drivers'].max():,.0f} drivers. They heed {settings['compliance']:.0%} of the warnings, "
         f"after {settings['reaction_s']} s. Each figure compares those days with the same days unwarned."
     ]
-    if 0 < (most := values.loc["detours"].max()) < _FEW_DETOURS:
-        blocks.append(Note(f"No predictor led to more than {most:.0f} detours, too few to trust the intervals."))
+    blocks += map(Note, _missing_intervals(effects))
     blocks += [
         *_table(
             effects,
@@ -96,7 +95,20 @@ def print_effects(results: Results) -> None:
             for heading, cells in rows.items()
         ]
         table = pd.DataFrame(spelt, columns=["", *names]).replace({"\N{MINUS SIGN}": "-", MISSING: "-"}, regex=True)
-        print_table("Closed loop, against the same days unwarned. Over all test days, 95% intervals.", table)
+        print_table(
+            "Closed loop, against the same days unwarned. Over all test days, 95% intervals.",
+            table,
+            *_missing_intervals(results.effects),
+        )
+
+
+def _missing_intervals(effects: pd.DataFrame) -> list[str]:
+    if effects.loc[effects["effect"].isin(list(_WORTH)), "low"].notna().all():
+        return []
+    return [
+        f"A figure has an interval only if {LEAST_CLUSTERS} drivers and {LEAST_CLUSTERS} jams bear on it. For the "
+        "others, raise drivers.count, days.test or closed_loop.equipped_share."
+    ]
 
 
 def draw_effects(effects: pd.DataFrame, figure: "Figure") -> None:

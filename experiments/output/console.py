@@ -28,12 +28,16 @@ def print_scores(results: Results) -> None:
 
     def with_interval(value: str, stem: str, style: str) -> list[str]:
         rows = scores[[value, f"{stem}_low", f"{stem}_high"]].itertuples(index=False)
-        return [f"{middle:{style}} ({low:{style}}-{high:{style}})".replace("%-", "-") for middle, low, high in rows]
+        return [
+            f"{middle:{style}}" + f" ({low:{style}}-{high:{style}})".replace("%-", "-") * pd.notna(low)
+            for middle, low, high in rows
+        ]
 
     shares = {name.replace("_", " "): f"{name}_share" for name in ("correct", "false", "too_late")}
     rows = pd.DataFrame(
         {"predictor": scores["predictor"]}
         | {heading: with_interval(column, column, ".0%") for heading, column in shares.items()}
+        | {"in time": with_interval("in_time_share", "in_time_share", ".0%")}
         | {"errors per jam met": with_interval("errors_per_jam_met", "errors", ".2f")}
     )
     first, notes = scores.iloc[0], []
@@ -50,7 +54,8 @@ def print_scores(results: Results) -> None:
         f"Meetings: {first['correct'] + first['too_late']:,.0f}; drivers tested: {results.run['drivers']['tested']:,}. "
         "Never warning scores 1.",
         f"Set apart: {first['unwarnable']:,.0f} unwarnable (too sudden even for the true route), "
-        f"{first['cleared']:,.0f} cleared (gone when the car came).",
+        f"{first['cleared']:,.0f} cleared (gone when the car came). In time is the share of all meetings, "
+        "unwarnable ones too, that had a correct warning.",
         *cautions(results),
         *notes,
     )

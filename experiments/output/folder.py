@@ -19,7 +19,8 @@ _NAMES = {
     "replay": _RUN,
     "sweep": (*_RUN, "cells/**/*"),
     "export": ("traces.*", "*.gpx"),
-    "validate drivers": ("habits.csv", "habits.png"),
+    "validate drivers": ("habits.csv", "habits.png", "road_use.csv"),
+    "validate incidents": ("incidents.csv", "incidents.png"),
     "validate ranking": ("ranking.csv", "ranking.png"),
 }
 _STUDY = "reproduce "

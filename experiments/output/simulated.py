@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,16 @@ import pandas as pd
 
 from experiments.stages.driving import DrivenRun
 from scenarios.city import City
+from scenarios.roads import RoadClass
 from scenarios.settings import Scenario
 from sim.road import Fate
 from sim.sumo_files import TRAFFIC, copy_inputs, write_config
 
+_HOUR_S = 3600
 
-def account_for_trips(runs: list[DrivenRun]) -> dict[str, Any]:
-    summaries = [run.summary for run in runs]
+
+def account_for_trips(runs: Sequence[DrivenRun], episodes: Sequence[DrivenRun]) -> dict[str, Any]:
+    summaries = [run.summary for run in (*runs, *episodes)]
     fates = sum((summary.fates for summary in summaries), Counter())
     return {
         "trips": {"planned": fates.total()} | {fate.value: fates[fate] for fate in Fate},
@@ -25,7 +29,7 @@ def account_for_trips(runs: list[DrivenRun]) -> dict[str, Any]:
     }
 
 
-def jam_table(city: City, runs: list[DrivenRun], encounters: pd.DataFrame) -> pd.DataFrame:
+def jam_table(city: City, runs: Sequence[DrivenRun], encounters: pd.DataFrame) -> pd.DataFrame:
     roads = city.roads
     of_one_predictor = encounters[encounters["predictor"].isin(encounters["predictor"].iloc[:1])]
     meetings = Counter(of_one_predictor.loc[of_one_predictor["outcome"].isin(["correct", "too_late"]), "jam"])
@@ -33,34 +37,50 @@ def jam_table(city: City, runs: list[DrivenRun], encounters: pd.DataFrame) -> pd
     for run in runs:
         for record in run.jams():
             jam = record.jam
-            lon, lat = roads.projection.to_lonlat(roads.position(jam.edge, roads.lane_start_m[jam.edge] + jam.lane_m))
+            lon, lat = roads.projection.to_lonlat(roads.position(jam.edge, roads.offset_of(jam.edge, jam.lane_m)))
             rows.append(
-                {"jam": jam.name, "run": run.days.name, "kind": jam.kind, "severity": jam.severity}
-                | {
+                {
+                    "jam": jam.name,
+                    "run": run.days.name,
+                    "kind": jam.kind,
+                    "severity": jam.severity,
                     "street": roads.street[jam.edge],
                     "edge": roads.sumo_id[jam.edge],
                     "lon": round(lon, 6),
                     "lat": round(lat, 6),
+                    "start_s": jam.start_s,
+                    "end_s": jam.end_s,
+                    "dissolved_s": record.dissolved_s,
+                    "longest_queue_m": round(record.reach_m.max()),
+                    "meetings": meetings[jam.name],
+                    "road_class": RoadClass(roads.road_class[jam.edge]).name.lower(),
+                    "demand_per_h": round(record.demand_per_h),
+                    "passed_per_h": round(record.passed_per_h),
+                    "delay_vehicle_h": round(record.total_delay_s / _HOUR_S, 1),
                 }
-                | {"start_s": jam.start_s, "end_s": jam.end_s, "dissolved_s": jam.start_s + len(record.reach_m)}
-                | {"longest_queue_m": round(record.reach_m.max()), "meetings": meetings[jam.name]}
             )
     return pd.DataFrame(rows)
 
 
-def write_sumo_folder(city: City, scenario: Scenario, runs: list[DrivenRun], folder: Path) -> None:
-    """A configuration for each SUMO run, which needs no file outside the folder."""
+def write_sumo_folder(
+    city: City, scenario: Scenario, runs: Sequence[DrivenRun], episodes: Sequence[DrivenRun], folder: Path
+) -> None:
+    """A configuration for each episode, and for each run with its days' episodes. None needs a file from outside."""
     folder.mkdir()
     given = copy_inputs(folder, city.network, scenario.background.route_files)
-    for run in runs:
-        traffic = f"{run.days.name}.rou.xml.gz"
-        shutil.copy(run.folder / TRAFFIC, folder / traffic)
+    parts = {run.days.name: run for run in runs} | {episode.jams()[0].jam.name: episode for episode in episodes}
+    first_s = {name: part.summary.first_departure_s for name, part in parts.items()}
+    longest_s = {
+        name: max((r.jam.end_s - r.jam.start_s for r in part.jams()), default=0) for name, part in parts.items()
+    }
+    for name, part in parts.items():
+        shutil.copy(part.folder / TRAFFIC, folder / f"{name}.rou.xml.gz")
+        shown = [other for other in parts if parts[other].days == part.days] if name == part.days.name else [name]
         write_config(
-            folder / f"{run.days.name}.sumocfg",
-            [traffic, *given],
+            folder / f"{name}.sumocfg",
+            [*(f"{other}.rou.xml.gz" for other in shown), *given],
             scenario.seed,
-            begin_s=0 if given else run.summary.first_departure_s,
+            begin_s=0 if given else min(first_s[other] for other in shown),
             # Nothing watches for deadlocks here, so SUMO does, but only after the longest jam is over.
-            teleport_s=scenario.sumo.teleport_after_s
-            + max((r.jam.end_s - r.jam.start_s for r in run.jams()), default=0),
+            teleport_s=scenario.sumo.teleport_after_s + max(longest_s[other] for other in shown),
         )

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from experiments.scoring.intervals import Bootstrap, interval, ratio
+from experiments.scoring.intervals import LEAST_MEETINGS, Bootstrap, has_enough, interval, ratio
 from experiments.scoring.judging import Bench, Verdict
 from experiments.scoring.outcomes import COUNTED, OUTCOMES
 from scenarios.records import Floats
@@ -19,22 +19,25 @@ _CIRCUMSTANCES = ("met_straight", "too_late_straight", "met_behind_turn", "too_l
 
 def score_tables(bench: Bench, verdicts: Verdicts) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores of each predictor at each lead, and the paired differences between predictors."""
-    weight = bench.ground.jams.weight
-    bootstrap = Bootstrap(len(bench.study.tested), len(weight), bench.study.seed)
+    jams = bench.ground.jams
+    bootstrap = Bootstrap(len(bench.study.tested), len(jams.names), bench.study.seed)
     scores, differences = [], []
     for lead_s in sorted(bench.grid.leads_s):
         errors = {}
         for name, verdict in verdicts.items():
             cells = verdict.findings.cells.query("lead_s == @lead_s", local_dict={"lead_s": lead_s})
             # The first column is the sample itself, and the others are its resamples.
-            counts = np.array(
-                [
-                    np.append(cells[column].sum(), bootstrap.totals(cells["driver"], cells["jam"], cells[column]))
-                    for column in COUNTED
-                ]
+            *counts, unwarnable = (
+                np.append(cells[column].sum(), bootstrap.totals(cells["driver"], cells["jam"], cells[column]).clip(0))
+                for column in (*COUNTED, "unwarnable")
             )
+            met = cells[cells["correct"] + cells["too_late"] > 0]
+            if not (has_enough(met["driver"]) and has_enough(met["jam"]) and met["meetings"].sum() >= LEAST_MEETINGS):
+                for count in counts:
+                    count[1:] = np.nan
             errors[name] = errors_per_jam_met(*counts)
-            row = _score_row(cells.sum(), counts, verdict.tally.driven_km.sum())
+            row = _score_row(cells.sum(), np.array(counts), verdict.tally.driven_km.sum())
+            row |= _with_interval("in_time_share", ratio(counts[0], counts[0] + counts[2] + unwarnable))
             scores.append({"predictor": name, "lead_s": lead_s} | row)
         differences += [
             {"lead_s": lead_s, "predictor": one, "against": other}
@@ -43,7 +46,7 @@ def score_tables(bench: Bench, verdicts: Verdicts) -> tuple[pd.DataFrame, pd.Dat
             for one, other in permutations(errors, 2)
         ]
     table = pd.DataFrame(scores)
-    if (weight == 1).all():
+    if (jams.weight == 1).all() and not jams.is_resampled:
         table = table.astype(dict.fromkeys((*_COUNTS, *_CIRCUMSTANCES), int))
     columns = [
         "lead_s",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from experiments.output.results import Results
 from experiments.report.figures import BLUE, GREY, INK, VERMILION, Chart, shortened
 from experiments.report.page import Block, Fold, Section, Table
-from experiments.scoring.jams import StandingJams, TimedJams
+from experiments.scoring.jams import QueuedJams, StandingJams
 from experiments.scoring.judging import Bench
 from predictors.warning import Stretches
 from scenarios import cache
@@ -61,10 +62,10 @@ def jam_section(results: Results, bench: Bench, credit: str) -> Section:
     caption = f"The {len(table):,} jams. A larger mark means more meetings."
     spots = table[["x_m", "y_m", "kind", "meetings"]]
     blocks: list[Block] = [Chart("city", partial(draw_city, city, spots, credit), caption, height_in)]
-    if isinstance(jams, TimedJams):
+    if isinstance(jams, QueuedJams):
         drawn = table.nlargest(_MOST_DIAGRAMS, "meetings").sort_index()
-        key = cache.digest(bench.ground_folder.name, list(drawn["jam"]), cache.code_digest(__name__))
-        first, *more = _sheets(cache.cached(cache.entry("diagrams", key), lambda: diagrams(roads, jams, drawn)))
+        work = partial(_diagrams, bench.study.city, bench.ground_folder, drawn.drop(columns="meetings"))
+        first, *more = _sheets(cache.cached(cache.entry_for("diagrams", work), work))
         blocks += [first, *([Fold(f"More diagrams, for {_of(len(drawn), len(table))}", more)] if more else [])]
     rows = table.nlargest(_MOST_ROWS, "meetings").sort_index()
     return Section("City and jams", [*blocks, Fold(f"Table of {_of(len(rows), len(table))}", [_jam_table(rows)])])
@@ -98,17 +99,18 @@ def _sheets(all_diagrams: list[Diagram]) -> list[Chart]:
     ]
 
 
-def diagrams(roads: RoadGraph, jams: TimedJams, table: pd.DataFrame) -> list[Diagram]:
-    # Days that share a SUMO run share its tables.
-    days = {id(day.truth): day for day in jams.days}.values()
-    day_of = {number: day for day in days for number in np.unique(day.truth.jam).tolist()}
+def _diagrams(city: City, ground_folder: Path, table: pd.DataFrame) -> list[Diagram]:
+    return diagrams(city.roads, cache.read_record(ground_folder).jams, table)
+
+
+def diagrams(roads: RoadGraph, jams: QueuedJams, table: pd.DataFrame) -> list[Diagram]:
     numbers, made = {name: number for number, name in enumerate(jams.names)}, []
     for jam in table.itertuples():
         number = numbers[jam.jam]
         time_s = np.unique(np.linspace(jam.start_s, jam.dissolved_s, _SAMPLES).round())
         head_m = tail_m = reported_m = np.full(len(time_s), np.nan)
-        if day := day_of.get(number):
-            truth, feed = (rows[np.flatnonzero(rows.jam == number)] for rows in (day.truth, day.feed))
+        feed, truth = jams.own_clock(number)
+        if len(truth.edge):
             edge = jams.edge[number : number + 1]
             at_m = roads.offsets_along(edge, np.array([[jam.x_m, jam.y_m]]))[0]
             start_m = _upstream_m(roads, int(edge[0]), at_m, truth.edge)

@@ -8,7 +8,7 @@ from experiments.output.results import Results
 from experiments.report import score_charts as charts
 from experiments.report.figures import Chart, looks
 from experiments.report.page import MISSING, Block, Cell, Code, Fold, Note, Section, Table, number, with_interval
-from experiments.report.verdict import against_best, at_lead, cautions, ranked, rivals
+from experiments.report.verdict import against_best, at_lead, cautions, is_too_small, ranked, rivals
 from scenarios.roads import RoadClass
 
 _BREAKDOWNS = {"history_days": "Days of history", "road_class": "Class of the jam's road", "route": "Route"}
@@ -27,7 +27,7 @@ def scores_section(results: Results) -> Section:
             with_interval(*row[["errors_per_jam_met", "errors_low", "errors_high"]], strong=True),
             *(
                 with_interval(*row[[f"{name}_share{end}" for end in ("", "_low", "_high")]], style=".0%")
-                for name in ("correct", "false", "too_late")
+                for name in ("correct", "false", "too_late", "in_time")
             ),
             " / ".join(number(row[name], ",.0f") for name in ("correct", "false", "too_late")),
         ]
@@ -35,11 +35,12 @@ def scores_section(results: Results) -> Section:
     ]
     blocks += [
         Table(
-            ["Predictor", "Errors per jam met", "Correct", "False", "Too late", "Counts"],
+            ["Predictor", "Errors per jam met", "Correct", "False", "Too late", "In time", "Counts"],
             rows,
             "With 95% intervals. Counts are correct / false / too late. Left out are "
             f"{first['unwarnable']:,.0f} unwarnable encounters (not even the true route gives a warning in time) and "
-            f"{first['cleared']:,.0f} cleared ones (the queue was gone when the car came).",
+            f"{first['cleared']:,.0f} cleared ones (the queue was gone when the car came). In time is the share of all "
+            "meetings, unwarnable ones too, that had a correct warning.",
         ),
         f"A warning is correct if it comes at least {lead_s:g} s before the car meets the queue, too late if it comes "
         "after that deadline or never, and false if the car does not meet the queue. Errors per jam met is "
@@ -56,12 +57,17 @@ def scores_section(results: Results) -> Section:
             "Real traces hold no queues, so every edge in turn stands for a jam that is already reported. It is "
             "weighted by its length and its traffic, and all counts on this page are sums of those weights."
         )
+    if run.get("scoring") == "every_trip":
+        blocks.append(
+            "Every test trip was scored against every recorded queue, with the queue's clock shifted to the trip's. "
+            "Each pair weighs as much as its jam is likely at that hour, and counts are sums of those weights."
+        )
     return Section("Scores", blocks)
 
 
 def differences_section(results: Results) -> Section:
     names = rivals(results)
-    if len(names) < 2:
+    if len(names) < 2 or is_too_small(results):
         return Section("Differences", [])
     pairs = at_lead(results.comparisons, results).set_index(["predictor", "against"])
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 from experiments.output.results import Results
 from experiments.report.page import number
+from experiments.scoring.intervals import LEAST_CLUSTERS, LEAST_MEETINGS
 
 _FEW_MEETINGS = 100
-_FEW_DRIVERS = 10
 
 
 def ranked(results: Results) -> pd.DataFrame:
@@ -37,6 +37,8 @@ def against_best(results: Results) -> pd.DataFrame:
 def verdict(results: Results) -> str:
     if not rivals(results):
         return "Only the oracle was scored. It knows each true route, so it makes no errors."
+    if is_too_small(results):
+        return "This run is too small to say which predictor is better."
     best, others = ranked(results).iloc[0], against_best(results)
     name, errors = best["predictor"], number(best["errors_per_jam_met"])
     interval = f"95% interval {number(best['errors_low'])} to {number(best['errors_high'])}"
@@ -60,17 +62,21 @@ def verdict(results: Results) -> str:
     return " ".join(sentences)
 
 
+def is_too_small(results: Results) -> bool:
+    return bool(results.scores["errors_low"].isna().all())
+
+
 def cautions(results: Results) -> list[str]:
-    first, drivers = results.scores.iloc[0], results.run["drivers"]["tested"]
-    notes = []
+    first = results.scores.iloc[0]
+    if is_too_small(results):
+        more = "Give more traces or replay.jams" if "traces" in results.run else "Raise drivers.count or days.test"
+        return [
+            f"There are no intervals and no verdict: they take {LEAST_MEETINGS} scored meetings, of {LEAST_CLUSTERS} "
+            f"drivers and with {LEAST_CLUSTERS} jams. {more}."
+        ]
     if (met := first["correct"] + first["too_late"]) < _FEW_MEETINGS:
-        notes.append(f"This is a small run (meetings scored: {met:,.0f}), so only large differences can show as real.")
-    if drivers < _FEW_DRIVERS:
-        notes.append(
-            f"With so few drivers tested ({drivers}), the intervals are likely too narrow: "
-            "a difference marked as real may not hold for other drivers."
-        )
-    return notes
+        return [f"This is a small run (meetings scored: {met:,.0f}), so only large differences can show as real."]
+    return []
 
 
 def listed(names: Sequence[str]) -> str:

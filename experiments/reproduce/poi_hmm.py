@@ -140,7 +140,7 @@ def simulated_arrivals(city: City, seed: int) -> list[Arrivals]:
     found: dict[str, list[tuple[Floats, datetime]]] = {}
     for trip in Population(city, DriverSettings(count=_DRIVERS), days, seed, range(_DRIVERS)).plan():
         arrival_s = days.zero_hour_s(trip.day, city.time_zone) + trip.depart_s + roads.travel_s[trip.route].sum()
-        xy_m = roads.position(trip.route[-1], roads.lane_start_m[trip.route[-1]] + trip.end_lane_m)
+        xy_m = roads.position(trip.route[-1], roads.offset_of(trip.route[-1], trip.end_lane_m))
         found.setdefault(trip.driver, []).append((xy_m, datetime.fromtimestamp(arrival_s, zone)))
     enough = (zip(*own, strict=True) for own in found.values() if len(own) >= _LEAST_TRIPS)
     return [Arrivals(np.array(xy_m), when) for xy_m, when in enough]

@@ -25,14 +25,10 @@ def driven_m(roads: RoadGraph, track: Track) -> Floats:
     return np.asarray(np.maximum.accumulate(along_m) - along_m[0])
 
 
-def divert_by_s(roads: RoadGraph, travel_s: Floats, track: Track, met: int, queue: Edges) -> float:
-    """The last instant before a meeting at which a way round the queue costs less than the delay; else NaN.
-
-    The delay is the time that the trip spent on the queue's edges beyond what they usually take.
-    """
+def divert_by_s(roads: RoadGraph, travel_s: Floats, track: Track, met: int, queue: Edges, delay_s: float) -> float:
+    """The last instant before a meeting at which a way round the queue costs less than its delay; else NaN."""
     route, step = track.route, track.step
     in_queue = np.isin(route, queue) & (np.arange(len(route)) >= step[met])
-    delay_s = np.count_nonzero(in_queue[step]) - travel_s[route[in_queue]].sum()
     closed_s = travel_s.copy()
     closed_s[queue] = np.inf
     round_s = routes_to(roads, int(route[-1]), closed_s).cost[route]

@@ -16,6 +16,9 @@ from scenarios.records import Floats, Ints
 Warner = Callable[[Piece, Floats, Floats], Warnings]
 """A predictor's warnings on a piece, for rising horizons and thresholds."""
 
+Weigher = Callable[[Piece], Floats]
+"""The weight of each jam with a piece."""
+
 Key = TypeVar("Key")
 
 _BATCH = 32
@@ -29,9 +32,11 @@ def _batches(pieces: Sequence[Piece], keys: Sequence[Key]) -> Iterator[tuple[Key
 
 
 def _pairs(
-    warner: Warner, pieces: Sequence[Piece], horizons_s: Floats, thresholds: Floats, jam_count: int
-) -> tuple[Ints, Ints, Pairs]:
-    """Each pair's piece and jam, and the pairs. The pieces are lined up as one trip, each with jams of its own."""
+    warner: Warner, pieces: Sequence[Piece], horizons_s: Floats, thresholds: Floats, weigh: Weigher
+) -> tuple[Ints, Ints, Floats, Pairs]:
+    """Each pair's piece, jam and weight, and the pairs. The pieces are lined up as one trip with jams of its own."""
+    weights = [weigh(piece) for piece in pieces]
+    jam_count = len(weights[0])
     facts, warnings = [piece.facts for piece in pieces], [warner(piece, horizons_s, thresholds) for piece in pieces]
 
     def renumbered(jams: Sequence[Ints]) -> Ints:
@@ -46,21 +51,22 @@ def _pairs(
         ),
         Warnings(renumbered([own.jams for own in warnings]), np.concatenate([own.time_s for own in warnings])),
     )
-    return pairs.jams // jam_count, pairs.jams % jam_count, pairs
+    piece, jams = np.divmod(pairs.jams, max(jam_count, 1))
+    return piece, jams, np.concatenate([own[jams[piece == number]] for number, own in enumerate(weights)]), pairs
 
 
-def tally(warner: Warner, pieces: Sequence[Piece], halves: Sequence[int], grid: Grid, weight: Floats) -> Tally:
+def tally(warner: Warner, pieces: Sequence[Piece], halves: Sequence[int], grid: Grid, weigh: Weigher) -> Tally:
     total = Tally.empty(grid)
     np.add.at(total.driven_km, np.array(halves, int), [piece.driven_m[-1] / 1000 for piece in pieces])
     horizons_s = np.unique(grid.horizons_s)
     for half, _, batch in _batches(pieces, halves):
-        _, jams, pairs = _pairs(warner, batch, horizons_s, grid.thresholds, len(weight))
+        _, _, weight, pairs = _pairs(warner, batch, horizons_s, grid.thresholds, weigh)
         for lead, lead_s in enumerate(grid.leads_s):
             warned_s = pairs.warned_s[:, np.searchsorted(horizons_s, grid.horizons_s[lead])]
             outcomes = pairs.outcomes(lead, lead_s, np.moveaxis(warned_s, 0, -1))
-            total.correct[half, lead] += (outcomes == Outcome.CORRECT.value) @ weight[jams]
-            total.false[half, lead] += (outcomes == Outcome.FALSE.value) @ weight[jams]
-            total.met[half, lead] += pairs.warnable(lead, lead_s) @ weight[jams]
+            total.correct[half, lead] += (outcomes == Outcome.CORRECT.value) @ weight
+            total.false[half, lead] += (outcomes == Outcome.FALSE.value) @ weight
+            total.met[half, lead] += pairs.warnable(lead, lead_s) @ weight
     return total
 
 
@@ -73,7 +79,7 @@ def _driven_m(pieces: Sequence[Piece], piece: Ints, at_s: Floats) -> Floats:
 
 
 def list_encounters(
-    warner: Warner, pieces: Sequence[Piece], rules: Sequence[Sequence[Rule]], grid: Grid, weight: Floats
+    warner: Warner, pieces: Sequence[Piece], rules: Sequence[Sequence[Rule]], grid: Grid, weigh: Weigher
 ) -> pd.DataFrame:
     """A row for each lead and each pair that counts or is set apart. `rules` are by piece and lead."""
     parts = []
@@ -81,26 +87,36 @@ def list_encounters(
         (horizons_s, horizon), (thresholds, threshold) = (
             np.unique(values, return_inverse=True) for values in np.transpose(by_lead)
         )
-        piece, jams, pairs = _pairs(warner, batch, horizons_s, thresholds, len(weight))
-        shape = len(jams), len(horizons_s), len(thresholds)
-        warned_s = np.broadcast_to(pairs.warned_s, shape)[:, horizon, threshold].T
+        piece, jams, weight, pairs = _pairs(warner, batch, horizons_s, thresholds, weigh)
+        warned_s = pairs.warned_s[:, horizon, threshold].T
         outcomes = np.array([pairs.outcomes(lead, lead_s, warned_s[lead]) for lead, lead_s in enumerate(grid.leads_s)])
         met_m, *warned_m = _driven_m(batch, piece, np.vstack([pairs.met_s, warned_s]))
         behind_turn = np.hstack([*(own.behind_turn for own in batch), np.zeros((len(by_lead), 1))])[:, pairs.fact]
         divert_by_s = np.concatenate([*(own.divert_by_s for own in batch), [np.nan]])[pairs.fact]
-        pair = grid.leads_s[:, None], first + piece, jams
+        pair = grid.leads_s[:, None], first + piece, jams, weight
         columns = *pair, outcomes, warned_s, pairs.met_s, met_m - warned_m, behind_turn, divert_by_s
         parts.append(np.stack(np.broadcast_arrays(*columns), axis=-1)[outcomes != NOT_COUNTED])
-    names = ["lead_s", "piece", "jam", "outcome", "warned_s", "met_s", "ahead_m", "behind_turn", "divert_by_s"]
+    names = [
+        "lead_s",
+        "piece",
+        "jam",
+        "weight",
+        "outcome",
+        "warned_s",
+        "met_s",
+        "ahead_m",
+        "behind_turn",
+        "divert_by_s",
+    ]
     rows = np.concatenate([np.empty((0, len(names))), *parts])
     rows = np.where(np.isinf(rows), np.nan, rows)[np.argsort(rows[:, names.index("piece")], kind="stable")]
     kinds = {"piece": int, "jam": int, "outcome": int, "behind_turn": bool}
     table = {name: column.astype(kinds.get(name, float)) for name, column in zip(names, rows.T, strict=True)}
-    return pd.DataFrame(table | {"weight": weight[table["jam"]], "ahead_s": table["met_s"] - table["warned_s"]})
+    return pd.DataFrame(table | {"ahead_s": table["met_s"] - table["warned_s"]})
 
 
 def weighted_counts(encounters: pd.DataFrame) -> pd.DataFrame:
-    """For each encounter, its share in every total that the scores need."""
+    """For each encounter, its share in every total that the scores need. Only `meetings` has no weights."""
     column = {name: values.to_numpy() for name, values in encounters.items()}
     outcome, turn = column["outcome"], column["behind_turn"]
     correct, late = outcome == Outcome.CORRECT, outcome == Outcome.TOO_LATE
@@ -116,4 +132,5 @@ def weighted_counts(encounters: pd.DataFrame) -> pd.DataFrame:
         "total_ahead_s": np.where(correct, column["ahead_s"], 0),
         "total_ahead_m": np.where(correct, column["ahead_m"], 0),
     }
-    return pd.DataFrame({name: column["weight"] * count for name, count in counts.items()}, index=encounters.index)
+    weighted = {name: column["weight"] * count for name, count in counts.items()}
+    return pd.DataFrame(weighted | {"meetings": correct | late}, index=encounters.index, dtype=float)

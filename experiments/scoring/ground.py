@@ -1,6 +1,7 @@
 """The cached stage that gathers a study's jams and usual travel times."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from experiments.scoring.jams import Jams
@@ -10,13 +11,14 @@ from predictors.warning import typical_travel_s
 from scenarios import cache
 
 
-def lay_ground(study: Study, jams_key: object, make_jams: Callable[[], Jams]) -> Path:
-    def make() -> Ground:
-        roads = study.city.roads
-        travel_s, passes = typical_travel_s(roads, study.history())
-        weight = passes if passes.any() else roads.in_core
-        return Ground(make_jams(), travel_s, float(weight @ roads.length_m / (weight @ travel_s)))
+def lay_ground(study: Study, make_jams: Callable[..., Jams], *arguments: object) -> Path:
+    """The jams are `make_jams(study, *arguments)`."""
+    work = partial(_ground, study, make_jams, arguments)
+    return cache.store(cache.entry_for("ground", work), work)
 
-    return cache.store(
-        cache.entry("ground", cache.digest(study.key, jams_key, cache.code_digest("experiments.scoring"))), make
-    )
+
+def _ground(study: Study, make_jams: Callable[..., Jams], arguments: tuple[object, ...]) -> Ground:
+    roads = study.city.roads
+    travel_s, passes = typical_travel_s(roads, study.history())
+    weight = passes if passes.any() else roads.in_core
+    return Ground(make_jams(study, *arguments), travel_s, float(weight @ roads.length_m / (weight @ travel_s)))

@@ -1,31 +1,40 @@
 """A bootstrap for counts that are clustered both by driver and by jam."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from scenarios.records import Floats, Ints
 from scenarios.seeds import stream
 
 RESAMPLES = 1000
+LEAST_CLUSTERS = 10
+"""Of drivers, and of jams. Resampling fewer gives intervals that are far too narrow."""
+LEAST_MEETINGS = 30
 
 
 class Bootstrap:
-    """Drivers and jams are drawn anew independently, and a cell counts by the product (Owen's pigeonhole bootstrap).
+    """Drivers and jams are drawn anew independently, and the changes that each side makes to a sum add up.
 
+    The variance is then that by driver plus that by jam. It counts a single pair's luck twice, and so errs wide.
     The draws depend only on the seed and the two sizes, so all predictors meet the same ones.
     """
 
     def __init__(self, drivers: int, jams: int, seed: int) -> None:
         self._drivers, self._jams = (
-            stream(seed, "bootstrap", name).multinomial(size, np.full(size, 1 / size), RESAMPLES).T.astype(np.float32)
+            stream(seed, "bootstrap", name).multinomial(size, np.full(size, 1 / size), RESAMPLES).T.astype(float)
             for name, size in (("drivers", drivers), ("jams", jams))
         )
 
     def totals(self, driver: Ints, jam: Ints, values: Floats) -> Floats:
         """The sum of the values in each resample."""
-        cells = csr_array((values, (driver, jam)), shape=(len(self._drivers), len(self._jams)), dtype=float)
-        cells.eliminate_zeros()
-        return np.asarray(((cells @ self._jams) * self._drivers).sum(axis=0))
+        by_driver, by_jam = (
+            np.bincount(np.asarray(cluster, int), values, len(draws)) @ draws
+            for cluster, draws in ((driver, self._drivers), (jam, self._jams))
+        )
+        return np.asarray(by_driver + by_jam - np.sum(values))
+
+
+def has_enough(clusters: Ints) -> bool:
+    return len(np.unique(clusters)) >= LEAST_CLUSTERS
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

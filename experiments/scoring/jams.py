@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from predictors.warning import Stretches
 from scenarios.records import Edges, Floats, Ints, Track
 from scenarios.roads import RoadGraph
-from sim.jams.life import JamRecord
+from sim.jams.record import JamRecord
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,14 @@ class Jams(ABC):
     def meetings(self, track: Track) -> tuple[Ints, Ints]:
         """The jams that a trip met, and the index of the first second in which it did."""
 
-    def queue_edges(self, jam: int, track: Track, second: int) -> Edges | None:
-        """Where a queue stood in a second of a trip; None if it is only declared, and holds nobody up."""
-        return None
+    @property
+    def is_resampled(self) -> bool:
+        """Whether each pair of a trip and a jam stands for a fraction of a real one, so that counts need a scale."""
+        return False
+
+    def weights(self, track: Track) -> Floats:
+        """Of each jam with this trip."""
+        return self.weight
 
 
 @dataclass(frozen=True)
@@ -58,38 +63,29 @@ class StandingJams(Jams):
 
 
 @dataclass(frozen=True)
-class Day:
-    """The queues of one day, on a clock that starts at `zero_s`. Days that share a SUMO run share the tables."""
+class QueuedJams(Jams):
+    """Jams whose queues come and go."""
 
-    zero_s: float
-    feed: Stretches
-    truth: Stretches
+    _rows_by_jam: dict[int, tuple[Ints, Ints]] = field(default_factory=dict, init=False, repr=False)
 
+    @abstractmethod
+    def true_queues(self, track: Track, *, on_route: bool = False) -> Stretches:
+        """Where the queues were during a trip."""
 
-@dataclass(frozen=True)
-class TimedJams(Jams):
-    """Jams that come and go: simulated ones, or those of a list."""
+    @abstractmethod
+    def queue_at(self, jam: int, track: Track, second: int) -> Stretches:
+        """Where a queue stood in a second of a trip."""
 
-    begins_s: Floats
-    """When each of `days` begins."""
-    days: list[Day]
-    hold_cars_up: bool = True
+    @abstractmethod
+    def delay_s(self, jam: int, track: Track, second: int, travel_s: Floats) -> float:
+        """What a queue that a trip met in this second cost it. `travel_s` is the usual time on each edge."""
 
-    def reported(self, track: Track) -> Stretches:
-        day = self._day(track)
-        return day.feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
-
-    def true_queues(self, track: Track, edges: Edges | None = None) -> Stretches:
-        """Where the queues were during a trip, on all edges or on some."""
-        day = self._day(track)
-        truth = day.truth
-        if edges is not None:
-            first, last = (np.searchsorted(truth.edge, np.unique(edges), side) for side in ("left", "right"))
-            truth = truth[np.concatenate([np.arange(*span) for span in zip(first, last, strict=True)])]
-        return truth.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
+    @abstractmethod
+    def own_clock(self, jam: int) -> tuple[Stretches, Stretches]:
+        """The feed and the truth of one jam as it was recorded."""
 
     def meetings(self, track: Track) -> tuple[Ints, Ints]:
-        truth = self.true_queues(track, track.route)
+        truth = self.true_queues(track, on_route=True)
         first = np.searchsorted(track.time_s, truth.from_s)
         counts = np.searchsorted(track.time_s, truth.until_s) - first
         row = np.repeat(np.arange(len(first)), counts)
@@ -101,23 +97,66 @@ class TimedJams(Jams):
         jams, earliest = np.unique(truth.jam[row[inside]][in_time], return_index=True)
         return jams, second[inside][in_time][earliest]
 
-    def queue_edges(self, jam: int, track: Track, second: int) -> Edges | None:
-        if not self.hold_cars_up:
-            return None
+    def _of_jam(self, table: Stretches, jam: int) -> Stretches:
+        if id(table) not in self._rows_by_jam:
+            rows = np.argsort(table.jam, kind="stable")
+            self._rows_by_jam[id(table)] = np.searchsorted(table.jam[rows], np.arange(len(self.names) + 1)), rows
+        start, rows = self._rows_by_jam[id(table)]
+        return table[rows[start[jam] : start[jam + 1]]]
+
+
+@dataclass(frozen=True)
+class Day:
+    """The queues of one day, on a clock that starts at `zero_s`."""
+
+    zero_s: float
+    feed: Stretches
+    truth: Stretches
+
+
+@dataclass(frozen=True)
+class TimedJams(QueuedJams):
+    """Jams on their own clock: those that the trips drove through, or those of a list."""
+
+    begins_s: Floats
+    """When each of `days` begins."""
+    days: list[Day]
+    hold_cars_up: bool = True
+
+    def reported(self, track: Track) -> Stretches:
+        day = self._day(track)
+        return day.feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
+
+    def true_queues(self, track: Track, *, on_route: bool = False) -> Stretches:
+        day = self._day(track)
+        truth = day.truth.on_edges(track.route) if on_route else day.truth
+        return truth.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
+
+    def queue_at(self, jam: int, track: Track, second: int) -> Stretches:
         day, now_s = self._day(track), track.time_s[second]
-        truth = day.truth.during(now_s, now_s, clock_zero_s=day.zero_s)
-        return truth[truth.jam == jam].edge
+        return self._of_jam(day.truth, jam).during(now_s, now_s, clock_zero_s=day.zero_s)
+
+    def delay_s(self, jam: int, track: Track, second: int, travel_s: Floats) -> float:
+        """The time that the trip spent on the queue's edges beyond what they usually take."""
+        if not self.hold_cars_up:
+            return 0.0
+        in_queue = np.isin(track.route, self.queue_at(jam, track, second).edge)
+        in_queue[: track.step[second]] = False
+        return float(np.count_nonzero(in_queue[track.step]) - travel_s[track.route[in_queue]].sum())
+
+    def own_clock(self, jam: int) -> tuple[Stretches, Stretches]:
+        tables = ((self._of_jam(day.feed, jam), self._of_jam(day.truth, jam)) for day in self.days)
+        return max(tables, key=lambda own: len(own[1].jam))
 
     def _day(self, track: Track) -> Day:
         return self.days[int(np.searchsorted(self.begins_s, track.time_s[0], side="right")) - 1]
 
 
 def queue_tables(records: Sequence[JamRecord], first_number: int) -> tuple[Stretches, Stretches]:
-    """The feed and the truth of one SUMO run."""
-    numbered = list(enumerate(records, first_number))
-    rows = [
-        np.column_stack(np.broadcast_arrays(jam, at.edge, at.tail_m, at.head_m, at.second, at.second + 1))
-        for jam, at in numbered
-    ]
-    feed = Stretches.reported((jam, record.messages) for jam, record in numbered)
-    return feed, Stretches.of_rows(np.concatenate([np.empty((0, 6)), *rows]))
+    """The feed and the truth of these jams."""
+
+    def table(parts: Sequence[Floats]) -> Stretches:
+        rows = [np.insert(part, 0, jam, axis=1) for jam, part in enumerate(parts, first_number)]
+        return Stretches.of_rows(np.concatenate([np.empty((0, 6)), *rows]))
+
+    return table([record.reported for record in records]), table([record.stretches for record in records])

@@ -1,7 +1,7 @@
 """The cached stages that score one predictor: tally every rule, choose across halves, then list the outcomes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial, reduce
 from operator import add
 from pathlib import Path
@@ -16,7 +16,7 @@ from experiments.scoring.jams import StandingJams
 from experiments.scoring.outcomes import COUNTED
 from experiments.scoring.pieces import Ground, Piece, prepare_pieces
 from experiments.scoring.quality import Quality
-from experiments.scoring.rules import HALVES, Grid, Tally, best_rule
+from experiments.scoring.rules import HALVES, Grid, Leads, Tally, best_rule
 from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
 from experiments.stages.forecasting import DriverForecasts, Forecasts
 from experiments.study import Study
@@ -47,6 +47,9 @@ class Bench:
     study: Study
     ground_folder: Path
     settings: WarningSettings
+    pieces_folders: Mapping[str, Path]
+    scale: float = 1.0
+    """Of all weights and kilometres."""
     later_half_from_s: float | None = None
     """With few drivers, the tests are halved at this instant instead of by driver."""
 
@@ -58,12 +61,11 @@ class Bench:
     def grid(self) -> Grid:
         return Grid.of(self.settings)
 
-    def pieces_folder(self, driver: str) -> Path:
-        leads = self.grid.leads_s.tolist(), self.grid.longest_s.tolist()
-        return cache.entry("pieces", cache.digest(self.ground_folder.name, driver, leads))
-
     def pieces(self, driver: str) -> list[Piece]:
-        return cast("list[Piece]", cache.read_record(self.pieces_folder(driver)))
+        return cast("list[Piece]", cache.read_record(self.pieces_folders[driver]))
+
+    def weights(self, piece: Piece) -> Floats:
+        return self.scale * self.ground.jams.weights(piece.track)
 
     def half(self, driver: str, start_s: float) -> int:
         if self.later_half_from_s is not None:
@@ -81,7 +83,7 @@ class Bench:
         def warn(piece: Piece, horizons_s: Floats, thresholds: Floats) -> Warnings:
             queues = ground.jams.reported(piece.track)
             if isinstance(source, Radius):
-                return source.warnings(roads, ground.speed_mps, piece.believed, queues, horizons_s)
+                return source.warnings(roads, ground.speed_mps, piece.believed, queues, horizons_s, thresholds)
             log, at = (forecasts.logs[piece.test], piece.believed) if forecasts else true_forecasts(piece.track)
             travel_s = piece.travel_s(ground) if forecasts else ground.travel_s
             return first_warnings(roads, travel_s, log, at, queues, horizons_s, thresholds)
@@ -120,59 +122,58 @@ def _ground(folder: Path) -> Ground:
 
 
 def prepare_bench(study: Study, ground_folder: Path, settings: WarningSettings, workers: Workers) -> Bench:
-    bench = Bench(study, ground_folder, settings)
-    workers.fill(
-        partial(_prepare, bench), {bench.pieces_folder(name): name for name in study.tested}, "finding meetings"
-    )
+    work = partial(_prepare, study, ground_folder, Grid.of(settings).leads)
+    folders = workers.make("pieces", work, study.tested, "finding meetings")
+    bench = Bench(study, ground_folder, settings, dict(zip(study.tested, folders, strict=True)))
+    weights = np.concatenate([[], *(cache.read_record(folder / "weights") for folder in folders)])
+    if bench.ground.jams.is_resampled and len(weights):
+        bench = replace(bench, scale=1 / float(weights.mean()))  # so that the mean meeting weighs 1
     if len(study.tested) >= _LEAST_DRIVERS_TO_HALVE:
         return bench
     starts_s = [piece.track.time_s[0] for name in study.tested for piece in bench.pieces(name)]
-    return Bench(study, ground_folder, settings, float(np.median(starts_s)) if starts_s else 0.0)
+    return replace(bench, later_half_from_s=float(np.median(starts_s)) if starts_s else 0.0)
 
 
-def _prepare(bench: Bench, driver: str, folder: Path) -> None:
-    pieces = prepare_pieces(bench.study.city.roads, bench.ground, bench.grid, *bench.study.drivers[driver].split())
+def _prepare(study: Study, ground_folder: Path, leads: Leads, driver: str, folder: Path) -> None:
+    ground = _ground(ground_folder)
+    pieces = prepare_pieces(study.city.roads, ground, leads, *study.drivers[driver].split())
+    met = [ground.jams.weights(piece.track)[piece.facts.jams[piece.facts.met_s < np.inf]] for piece in pieces]
+    cache.write_record(folder / "weights", np.concatenate([[], *met]))
     cache.write_record(folder, pieces)
 
 
 def judge(bench: Bench, source: Source, carried: Sequence[Rule] | None, workers: Workers, title: str) -> Verdict:
     """`carried` gives a rule for each lead, in place of choosing."""
-    settings, drivers, grid = bench.settings, bench.study.tested, bench.grid
     if isinstance(source, Oracle):
-        carried = [Rule(float(horizon_s), 0.5) for horizon_s in grid.longest_s]
+        carried = [Rule(float(horizon_s), 0.5) for horizon_s in bench.grid.longest_s]
+    work = partial(_score, bench, source, carried)
+    return cache.cached(cache.entry_for("verdicts", work), partial(work, workers, title))
 
-    def score() -> Verdict:
-        total = reduce(add, workers.map(partial(_tally, bench, source), drivers, f"tuning {title}"[:24]))
-        rules = [
-            list(carried or (best_rule(grid, total, settings, lead, chosen_on) for lead in range(len(grid.leads_s))))
-            for chosen_on in ([1], [0], [0, 1])
-        ]
-        found = workers.map(partial(_find, bench, source, rules), drivers, f"scoring {title}"[:24])
-        return Verdict(total, rules, _merge(found))
 
-    key = cache.digest(
-        bench.ground_folder.name,
-        drivers,
-        bench.study.seed,
-        source,
-        settings.model_dump(exclude={"carry_from"}),
-        carried,
-    )
-    return cache.cached(cache.entry("verdicts", key), score)
+def _score(bench: Bench, source: Source, carried: Sequence[Rule] | None, workers: Workers, title: str) -> Verdict:
+    settings, drivers, grid = bench.settings, bench.study.tested, bench.grid
+    total = reduce(add, workers.map(partial(_tally, bench, source), drivers, f"tuning {title}"[:24]))
+    total = replace(total, driven_km=bench.scale * total.driven_km)
+    rules = [
+        list(carried or (best_rule(grid, total, settings, lead, chosen_on) for lead in range(len(grid.leads_s))))
+        for chosen_on in ([1], [0], [0, 1])
+    ]
+    found = workers.map(partial(_find, bench, source, rules), drivers, f"scoring {title}"[:24])
+    return Verdict(total, rules, _merge(found))
 
 
 def _tally(bench: Bench, source: Source, driver: str) -> Tally:
     pieces = bench.pieces(driver)
     warner = bench.warner(source, source.of(driver) if isinstance(source, Forecasts) else None)
     halves = [bench.half(driver, piece.track.time_s[0]) for piece in pieces]
-    return tally(warner, pieces, halves, bench.grid, bench.ground.jams.weight)
+    return tally(warner, pieces, halves, bench.grid, bench.weights)
 
 
 def _find(bench: Bench, source: Source, rules: list[list[Rule]], driver: str) -> Findings:
     pieces, ground, roads = bench.pieces(driver), bench.ground, bench.study.city.roads
     forecasts = source.of(driver) if isinstance(source, Forecasts) else None
     applied = [rules[bench.half(driver, piece.track.time_s[0])] for piece in pieces]
-    encounters = list_encounters(bench.warner(source, forecasts), pieces, applied, bench.grid, ground.jams.weight)
+    encounters = list_encounters(bench.warner(source, forecasts), pieces, applied, bench.grid, bench.weights)
     counts = weighted_counts(encounters)
     cells = _sums(counts, {"lead_s": encounters["lead_s"], "jam": encounters["jam"]})
     cells["driver"] = bench.study.tested.index(driver)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from experiments.scoring.circumstances import divert_by_s, driven_m, turned_off
-from experiments.scoring.jams import Jams
+from experiments.scoring.jams import Jams, QueuedJams
 from experiments.scoring.outcomes import Facts, warnable
-from experiments.scoring.rules import Grid
+from experiments.scoring.rules import Leads
 from experiments.scoring.yardsticks import true_forecasts
 from experiments.study import ObservedTrip
 from predictors.warning import Positions, first_warnings
@@ -63,16 +63,16 @@ class Piece:
 
 
 def prepare_pieces(
-    roads: RoadGraph, ground: Ground, grid: Grid, history: list[ObservedTrip], tests: list[ObservedTrip]
+    roads: RoadGraph, ground: Ground, leads: Leads, history: list[ObservedTrip], tests: list[ObservedTrip]
 ) -> list[Piece]:
     driven_before = np.zeros(len(roads), bool)
     pieces, trips = [], [*history, *tests]
     for number, observed in enumerate(trips, -len(history)):
         trip = observed.trip
         for track in observed.truth if number >= 0 else ():
-            facts = _facts(roads, ground, grid, observed, track)
+            facts = _facts(roads, ground, leads, observed, track)
             met = np.minimum(np.searchsorted(track.time_s, facts.met_s), len(track.time_s) - 1)
-            deadline = np.searchsorted(track.time_s, track.time_s[met] - grid.leads_s[:, None])
+            deadline = np.searchsorted(track.time_s, track.time_s[met] - leads.leads_s[:, None])
             turns = np.append(0, turned_off(roads, track.route).cumsum())[track.step]
             after = trip.fixes.xy_m[trip.fixes.time_s > track.time_s[-1]]
             length_m = roads.length_m[track.route]
@@ -95,9 +95,9 @@ def prepare_pieces(
     return pieces
 
 
-def _facts(roads: RoadGraph, ground: Ground, grid: Grid, observed: ObservedTrip, track: Track) -> Facts:
+def _facts(roads: RoadGraph, ground: Ground, leads: Leads, observed: ObservedTrip, track: Track) -> Facts:
     met, second = ground.jams.meetings(track)
-    horizons_s, of_lead = np.unique(grid.longest_s, return_inverse=True)
+    horizons_s, of_lead = np.unique(leads.longest_s, return_inverse=True)
     reported = ground.jams.reported(track)
     oracle = first_warnings(roads, ground.travel_s, *true_forecasts(track), reported, horizons_s, np.array([0.5]))
     warned = np.isfinite(oracle.time_s[:, -1, 0])
@@ -111,8 +111,10 @@ def _facts(roads: RoadGraph, ground: Ground, grid: Grid, observed: ObservedTrip,
 
 def _divert_by_s(roads: RoadGraph, ground: Ground, track: Track, facts: Facts) -> Floats:
     last_s = np.full(len(facts.jams), np.nan)
-    for row in np.flatnonzero(np.isfinite(facts.met_s)):
-        met = int(facts.met_s[row] - track.time_s[0])
-        if (queue := ground.jams.queue_edges(facts.jams[row], track, met)) is not None:
-            last_s[row] = divert_by_s(roads, ground.travel_s, track, met, queue)
+    if isinstance(jams := ground.jams, QueuedJams):
+        for row in np.flatnonzero(np.isfinite(facts.met_s)):
+            jam, met = facts.jams[row], int(facts.met_s[row] - track.time_s[0])
+            if (delay_s := jams.delay_s(jam, track, met, ground.travel_s)) > 0:
+                queue = jams.queue_at(jam, track, met).edge
+                last_s[row] = divert_by_s(roads, ground.travel_s, track, met, queue, delay_s)
     return last_s

@@ -1,12 +1,12 @@
 """Choosing each predictor's threshold and horizon on one half of the tests, to apply to the other."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from experiments.scoring.sums import Sums
-from predictors.warning import Rule
+from predictors.warning import NEVER, Rule
 from scenarios.records import Floats
 from scenarios.settings import WarningSettings
 
@@ -14,6 +14,13 @@ STANDARD_LEADS_S = (15.0, 60.0, 120.0)
 HORIZON_FACTORS = (1.25, 1.5, 2.0, 2.5, 3.0, 4.0)
 THRESHOLDS = (0.01, 0.02, *(round(0.05 * step, 2) for step in range(1, 20)), 0.98)
 HALVES = 2
+
+
+class Leads(NamedTuple):
+    """The part of a grid that decides which meetings can be warned of."""
+
+    leads_s: Floats
+    longest_s: Floats
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,10 @@ class Grid:
     thresholds: Floats
     longest_s: Floats
     """The oracle's horizon at each lead."""
+
+    @property
+    def leads(self) -> Leads:
+        return Leads(self.leads_s, self.longest_s)
 
     @classmethod
     def of(cls, settings: WarningSettings) -> Self:
@@ -56,7 +67,10 @@ class Tally(Sums):
 
 
 def best_rule(grid: Grid, tally: Tally, settings: WarningSettings, lead: int, halves: list[int]) -> Rule:
-    """The rule with the fewest errors on these halves, or with the fewest late warnings within a budget."""
+    """The rule with the fewest errors on these halves, or with the fewest late warnings within a budget.
+
+    Where no rule keeps the budget, never warning does.
+    """
     false = tally.false[halves, lead].sum(axis=0)
     late = tally.met[halves, lead].sum() - tally.correct[halves, lead].sum(axis=0)
     horizon_s, threshold = np.meshgrid(grid.horizons_s[lead], grid.thresholds, indexing="ij")
@@ -69,4 +83,5 @@ def best_rule(grid: Grid, tally: Tally, settings: WarningSettings, lead: int, ha
     # Ties go to the middle of the grid, which is the likeliest to carry over.
     ties = [np.abs(threshold - 0.5), np.abs(horizon_s - 2 * grid.leads_s[lead])]
     best = np.lexsort([np.round(key.astype(float), 9).ravel() for key in reversed([barred, *merits, *ties])])[0]
-    return Rule(float(horizon_s.flat[best]), float(threshold.flat[best]))
+    is_kept = settings.false_per_100km is None or round(merits[0].flat[best], 9) == 0
+    return Rule(float(horizon_s.flat[best]), float(threshold.flat[best]) if is_kept else NEVER)

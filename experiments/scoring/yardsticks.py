@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from predictors.forecast_log import ForecastLog
-from predictors.warning import Positions, Stretches, Warnings
+from predictors.warning import NEVER, Positions, Stretches, Warnings
 from scenarios.records import Floats, Ints, Track
 from scenarios.roads import RoadGraph
 
@@ -42,8 +42,9 @@ class Radius:
             raise ValueError("radius_m must be above 0")
 
     def warnings(
-        self, roads: RoadGraph, speed_mps: float, positions: Positions, queues: Stretches, horizons_s: Floats
-    ) -> Warnings:
+        self, roads: RoadGraph, speed_mps: float, positions: Positions, queues: Stretches, horizons_s: Floats,
+        thresholds: Floats,
+    ) -> Warnings:  # fmt: skip
         radii_m = horizons_s * speed_mps if self.radius_m is None else np.full(len(horizons_s), float(self.radius_m))
         jams, row_jam = np.unique(queues.jam, return_inverse=True)
         time_s = np.full((len(jams), len(radii_m)), np.inf)
@@ -52,7 +53,7 @@ class Radius:
         first, last = np.searchsorted(positions.time_s, [queues.from_s, queues.until_s])
         _first_within(positions.time_s, positions.xy_m, moved_m, row_jam, *ends_m, first, last, radii_m, time_s)
         warned = np.isfinite(time_s[:, -1])
-        return Warnings(jams[warned], time_s[warned, :, None])  # the same at every threshold
+        return Warnings(jams[warned], np.where(thresholds < NEVER, time_s[warned, :, None], np.inf))
 
 
 @njit(cache=True)

@@ -23,9 +23,9 @@ def standing_jams(study: Study) -> Jams:
     return StandingJams.on_all_edges(roads, traffic if traffic.any() else traffic + 1)
 
 
-def listed_jams(roads: RoadGraph, listed: tuple[ListedJam, ...], time_zone: str) -> Jams:
+def listed_jams(study: Study, listed: tuple[ListedJam, ...], time_zone: str) -> Jams:
     """Each is reported for as long as it stands."""
-    rows, edges = [], []
+    roads, rows, edges = study.city.roads, [], []
     for number, jam in enumerate(listed):
         try:
             spot = find_spot(roads, jam, roads.in_core)

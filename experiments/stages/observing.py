@@ -17,7 +17,7 @@ from scenarios import cache
 from scenarios.city import City
 from scenarios.errors import InputError
 from scenarios.seeds import stream
-from scenarios.settings import Scenario
+from scenarios.settings import DaySettings, GnssProfile, Scenario
 from sim.gnss import Receiver
 
 
@@ -27,35 +27,35 @@ def time_zone(city: City, scenario: Scenario) -> str:
 
 def observe(city: City, scenario: Scenario, runs: list[DrivenRun], workers: Workers) -> Study:
     """Pass every trip that arrived through a receiver and the matcher."""
-    zone = time_zone(city, scenario)
-    key = cache.digest([run.folder.name for run in runs], scenario.gnss.receiver, zone, cache.code_digest(__name__))
-    names = sorted({driver for run in runs for driver in run.summary.drivers})
-    tested = sorted({driver for run in runs if run.days.is_test for driver in run.summary.drivers})
+    zone, summaries = time_zone(city, scenario), [run.summary for run in runs]
+    names = sorted({driver for summary in summaries for driver in summary.drivers})
+    tested = {d for run, summary in zip(runs, summaries, strict=True) if run.days.is_test for d in summary.drivers}
     if not names:
         raise InputError("No trip was driven. Raise drivers.count, the days, or drivers.recorded_share.")
-    test_from_s = day_begins_s(scenario, zone, scenario.days.history)
-    drivers = {name: Driver(name, cache.entry("observed", f"{key}-{name}"), test_from_s, test_from_s) for name in names}
-    tasks = {driver.folder: name for name, driver in drivers.items()}
-    workers.fill(partial(_observe, city, scenario, runs), tasks, "matching fixes")
-    return Study(key, city, drivers, tuple(tested), scenario.seed)
+    work = partial(_observe, city, scenario.days, zone, scenario.gnss.receiver, scenario.seed, runs)
+    folders = workers.make("observed", work, names, "matching fixes")
+    test_from_s = day_begins_s(scenario.days, zone, scenario.days.history)
+    drivers = {name: Driver(name, at, test_from_s, test_from_s) for name, at in zip(names, folders, strict=True)}
+    return Study(cache.digest([at.name for at in folders]), city, drivers, tuple(sorted(tested)), scenario.seed)
 
 
-def day_begins_s(scenario: Scenario, zone: str, day: int) -> float:
+def day_begins_s(days: DaySettings, zone: str, day: int) -> float:
     """An instant in the night before a day's first departure, and after the last of the day before."""
-    return scenario.days.zero_hour_s(day, zone) + 4.5 * 3600
+    return days.zero_hour_s(day, zone) + 4.5 * 3600
 
 
-def receiver_for(scenario: Scenario, trip: str) -> Receiver:
-    return Receiver(scenario.gnss.receiver, stream(scenario.seed, trip, "gnss"))
+def receiver_for(profile: GnssProfile, seed: int, trip: str) -> Receiver:
+    return Receiver(profile, stream(seed, trip, "gnss"))
 
 
-def _observe(city: City, scenario: Scenario, runs: list[DrivenRun], driver: str, folder: Path) -> None:
-    zone = time_zone(city, scenario)
-    matcher = matcher_for(city, scenario.gnss.receiver.sigma_m)
-    observed = []
+def _observe(
+    city: City, days: DaySettings, zone: str, profile: GnssProfile, seed: int, runs: list[DrivenRun], driver: str,
+    folder: Path,
+) -> None:  # fmt: skip
+    matcher, observed = matcher_for(city, profile.sigma_m), []
     for driven in (driven for run in runs for driven in run.trips(driver) if len(driven.track.time_s)):
-        track = replace(driven.track, time_s=driven.track.time_s + scenario.days.zero_hour_s(driven.plan.day, zone))
-        fixes = receiver_for(scenario, driven.plan.name).observe(track.time_s, track.xy_m)
+        track = replace(driven.track, time_s=driven.track.time_s + days.zero_hour_s(driven.plan.day, zone))
+        fixes = receiver_for(profile, seed, driven.plan.name).observe(track.time_s, track.xy_m)
         match, departure = matcher.match(fixes), datetime.fromtimestamp(track.time_s[0], ZoneInfo(zone))
         observed.append(ObservedTrip(matched_trip(driver, driven.plan.name, departure, fixes, match), match, (track,)))
     cache.write_record(folder, [observed[row] for row in np.argsort([seen.trip.start_s for seen in observed])])

@@ -9,8 +9,7 @@ from agents.plans import PlannedTrip
 from experiments.workers import Workers
 from scenarios import cache
 from scenarios.city import City
-from scenarios.jam_sites import placed_sites
-from scenarios.settings import Scenario
+from scenarios.settings import DaySettings, DriverSettings, Scenario
 
 _DRIVERS_PER_TASK = 10
 
@@ -28,17 +27,16 @@ class Plans:
 
 
 def plan_trips(city: City, scenario: Scenario, workers: Workers) -> Plans:
-    placed_sites(city.roads, scenario.jams)  # a misplaced jam is refused before any long work
-    days = scenario.days.model_dump(exclude={"per_run"})
-    key = city.key, scenario.drivers.model_dump(exclude={"count"}), days, scenario.seed, cache.code_digest(__name__)
+    # A driver's plans depend neither on how many others there are nor on which days share a run.
+    drivers, days = scenario.drivers.model_copy(update={"count": 1}), scenario.days.model_copy(update={"per_run": None})
     numbers = range(scenario.drivers.count)
     batches = [numbers[first : first + _DRIVERS_PER_TASK] for first in numbers[::_DRIVERS_PER_TASK]]
-    tasks = {cache.entry("plans", cache.digest(key, batch)): batch for batch in batches}
-    workers.fill(partial(_plan, city, scenario), tasks, "planning trips")
-    return Plans(tuple(tasks))
+    return Plans(
+        tuple(workers.make("plans", partial(_plan, city, drivers, days, scenario.seed), batches, "planning trips"))
+    )
 
 
-def _plan(city: City, scenario: Scenario, numbers: range, folder: Path) -> None:
+def _plan(city: City, drivers: DriverSettings, days: DaySettings, seed: int, numbers: range, folder: Path) -> None:
     from agents.population import Population
 
-    cache.write_record(folder, Population(city, scenario.drivers, scenario.days, scenario.seed, numbers).plan())
+    cache.write_record(folder, Population(city, drivers, days, seed, numbers).plan())

@@ -1,26 +1,45 @@
-"""The queues of all SUMO runs, laid out by test day for scoring."""
+"""The recorded queues, laid out for scoring: on their own days, or shifted to every test trip."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from experiments.scoring.jams import Day, TimedJams, queue_tables
+from experiments.scoring.shifted_jams import ShiftedJams
 from experiments.stages.driving import DrivenRun
 from experiments.stages.observing import day_begins_s
-from scenarios.settings import Scenario
+from experiments.study import Study
+from scenarios.records import Floats
+from scenarios.settings import DaySettings
 from sim.jams.jam import Jam
 
 
-def simulated_jams(scenario: Scenario, zone: str, runs: list[DrivenRun]) -> TimedJams:
+def jams_as_driven(_study: Study, days: DaySettings, zone: str, runs: Sequence[DrivenRun]) -> TimedJams:
     jams: list[Jam] = []
-    days: dict[int, Day] = {}
+    by_day: dict[int, Day] = {}
     for run in (run for run in runs if run.days.is_test):
         records = run.jams()
         feed, truth = queue_tables(records, len(jams))
         jams += [record.jam for record in records]
-        days |= {day: Day(scenario.days.zero_hour_s(day, zone), feed, truth) for day in run.days.days}
+        by_day |= {day: Day(days.zero_hour_s(day, zone), feed, truth) for day in run.days.days}
     return TimedJams(
         names=[jam.name for jam in jams],
         edge=np.array([jam.edge for jam in jams], np.int32),
         weight=np.ones(len(jams)),
-        begins_s=np.array([day_begins_s(scenario, zone, day) for day in sorted(days)]),
-        days=[days[day] for day in sorted(days)],
+        begins_s=np.array([day_begins_s(days, zone, day) for day in sorted(by_day)]),
+        days=[by_day[day] for day in sorted(by_day)],
+    )
+
+
+def jams_for_every_trip(
+    study: Study, days: DaySettings, zone: str, episodes: Sequence[DrivenRun], chance_by_hour: Sequence[Floats]
+) -> ShiftedJams:
+    tests = range(days.history, days.total)
+    return ShiftedJams.of(
+        [record for episode in episodes for record in episode.jams()],
+        np.reshape(chance_by_hour, (-1, 2, 24)),
+        begins_s=np.array([day_begins_s(days, zone, day) for day in tests]),
+        zero_s=np.array([days.zero_hour_s(day, zone) for day in tests]),
+        is_weekend=np.array([days.is_weekend(day) for day in tests]),
+        seed=study.seed,
     )

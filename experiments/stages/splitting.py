@@ -35,5 +35,5 @@ def split_by_time(real: RealTrips, city: City, settings: ReplaySettings, seed: i
         name: Driver(name, real.folder / str(number), at_s, float(cuts_s[cuts_s <= at_s][-1]))
         for number, (name, at_s) in enumerate(test_from_s.items())
     }
-    key = cache.digest(real.key, test_from_s, cache.code_digest(__name__))
+    key = cache.digest(real.key, test_from_s)
     return Study(key, city, drivers, tuple(tested), seed)

@@ -1,4 +1,4 @@
-"""Hold a simulation against real traces."""
+"""Hold the simulation against real traces and published measurements."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +26,7 @@ def drivers(
     workers: options.WorkersOption = None,
     out: options.OutOption = None,
 ) -> None:
-    """Measure the habits of real and of simulated drivers with the same code."""
+    """Measure the habits, roads and hours of real and of simulated drivers with the same code."""
     settings, out = options.read_options(scenario, osm, assignments, out)
     from experiments.output.console import print_table
     from experiments.output.folder import check_folder
@@ -36,11 +36,32 @@ def drivers(
 
     check_folder(out, "validate drivers", traces)
     with Workers(workers) as pool:
-        habits = compare_drivers(
+        compared = compare_drivers(
             traces, options.Request(scenario, osm, None, settings, seed).load(Reader.VALIDATION), pool
         )
-    print_table("Median (10th to 90th percentile)", percentiles(habits))
-    _write(out, "validate drivers", "habits", habits, draw_habits(habits))
+    print_table("Median (10th to 90th percentile)", percentiles(compared.habits))
+    print_table("Where and when they drive. Overlaps are with the real drivers.", compared.road_use.round(3))
+    _write(out, "validate drivers", {"habits": compared.habits, "road_use": compared.road_use}, draw_habits(compared))
+
+
+@app.command()
+def incidents(workers: options.WorkersOption = None, out: options.OutOption = None) -> None:
+    """Measure the flow past an incident, the discharge rate and the tail's speed on a straight motorway."""
+    from experiments.output.console import print_table
+    from experiments.output.folder import check_folder, default_folder
+    from experiments.validate.incidents import MANUAL_PER_LANE_H, MEASURED_TAILS_KMH, draw_incidents, measure_incidents
+    from experiments.workers import Workers
+
+    check_folder(out := out or default_folder("incidents"), "validate incidents")
+    with Workers(workers) as pool:
+        table = measure_incidents(pool)
+    print_table(
+        "Incidents of 15 minutes at a limit of 112 km/h",
+        table.round(2),
+        f"Capacity left is of the Highway Capacity Manual's {MANUAL_PER_LANE_H:,} cars a lane and hour.",
+        "Real tails move upstream at {} to {} km/h.".format(*MEASURED_TAILS_KMH),
+    )
+    _write(out, "validate incidents", {"incidents": table}, draw_incidents(table))
 
 
 @app.command()
@@ -64,16 +85,18 @@ def ranking(
         f"Rank correlation at a lead of {lead_s:g} s: {rho:.2f}" for lead_s, rho in rank_correlations(both).items()
     ]
     print_table("Errors per jam met", shown[["predictor", "real", "simulated"]].sort_values("real").round(3), *notes)
-    _write(out, "validate ranking", "ranking", both, draw_rankings(rows))
+    _write(out, "validate ranking", {"ranking": both}, draw_rankings(rows))
 
 
-def _write(out: Path, job: str, name: str, table: "pd.DataFrame", figure: "Figure") -> None:
+def _write(out: Path, job: str, tables: "dict[str, pd.DataFrame]", figure: "Figure") -> None:
+    """The figure takes the first table's name."""
     from experiments.output.csv_files import write_csv
     from experiments.output.folder import replacing
 
     with replacing(out, job) as draft:
-        write_csv(table, draft / f"{name}.csv")
-        figure.savefig(draft / f"{name}.png", dpi=100)
+        for name, table in tables.items():
+            write_csv(table, draft / f"{name}.csv")
+        figure.savefig(draft / f"{next(iter(tables))}.png", dpi=100)
     typer.echo(f"Results are in {out}")
 
 

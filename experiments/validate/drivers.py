@@ -1,8 +1,11 @@
-"""Simulated drivers beside real ones, habit by habit."""
+"""Simulated drivers beside real ones: their habits, their roads and their hours."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import add
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,46 +16,71 @@ from experiments.replaying import replayed_trips
 from experiments.simulation import simulate_trips
 from experiments.study import ObservedTrip
 from experiments.validate.habits import measure_habits
+from experiments.validate.road_use import RoadUse, road_use_table
 from experiments.workers import Workers
 from scenarios.city import build_city
-from scenarios.errors import InputError
+from scenarios.errors import InputError, suggestion
+from scenarios.records import Floats
 from scenarios.roads import RoadGraph
-from scenarios.settings import Scenario
+from scenarios.settings import JamSettings, Scenario
 
 LEAST_TRIPS = 100
 _TRIPS_PER_DAY = 2.3
+_DRIVER_DAYS_PER_RUN = 1000
 _DAY_S = 86_400
 _COLOURS = {"real": "#0072B2", "simulated": "#E69F00"}
 
 
-def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> pd.DataFrame:
-    """A row for each real and each simulated driver. As many are simulated, for as long, and thinned as much."""
+class Comparison(NamedTuple):
+    """`habits` has a row for each real and each simulated driver with enough trips."""
+
+    habits: pd.DataFrame
+    road_use: pd.DataFrame
+    departures: dict[str, Floats]
+
+
+def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> Comparison:
+    """The simulated drivers drive for as long as the real ones, and their trips are thinned as much."""
     city = build_city(scenario.map)
     real = replayed_trips(traces, city, scenario, workers)
     logging.getLogger(__name__).info("\n".join(real.notes))
-    counts = np.bincount(real.table.driver)
+    chosen = scenario.replay.drivers or real.drivers
+    for name in (name for name in chosen if name not in real.drivers):
+        raise InputError(f"replay.drivers: the traces have no driver '{name}'.{suggestion(name, real.drivers)}")
+    counts = np.bincount(real.table.driver)[[real.drivers.index(name) for name in chosen]]
     if not (counts >= LEAST_TRIPS).any():
         raise InputError(f"No driver in {traces} has {LEAST_TRIPS} trips, which it takes to measure habits.")
     days = min(int(np.ptp(real.table.start_s) / _DAY_S) + 1, 1000)
     share = min(1.0, float(np.median(counts[counts >= LEAST_TRIPS])) / days / _TRIPS_PER_DAY)
+    per_run = int(np.clip(_DRIVER_DAYS_PER_RUN / share / scenario.drivers.count, 1, 100))
     thinned = {
-        "drivers": scenario.drivers.model_copy(
-            update={"count": int((counts >= LEAST_TRIPS).sum()), "recorded_share": share}
-        ),
-        "days": scenario.days.model_copy(update={"history": days - 1, "test": 1, "per_run": 100}),
-        "jams": scenario.jams.model_copy(update={"per_day": 0, "placed": ()}),
+        "drivers": scenario.drivers.model_copy(update={"recorded_share": share}),
+        "days": scenario.days.model_copy(update={"history": days - 1, "test": 1, "per_run": per_run}),
+        "jams": JamSettings(per_day=0),
     }
     study = simulate_trips(scenario.model_copy(update=thinned), workers, Timings()).study
-    tables = {
-        "real": _measure(city.roads, (real.load(name) for name in real.drivers)),
-        "simulated": _measure(city.roads, (driver.trips() for driver in study.drivers.values())),
-    }
-    return pd.concat(tables, names=["drivers"]).reset_index(level=0)
+    real_habits, real_uses = _measure(city.roads, map(real.load, chosen))
+    habits, uses = _measure(city.roads, (driver.trips() for driver in study.drivers.values()))
+    real_use, use = reduce(add, real_uses), reduce(add, uses)
+    groups = {"real": (real_use, real_use), "simulated": (use, real_use)}
+    if others := [name for name in real.drivers if name not in chosen]:
+        groups["other real"] = reduce(add, (RoadUse.of(city.roads, real.load(name)) for name in others)), real_use
+    elif len(real_uses) > 1:
+        groups["real, half against half"] = reduce(add, real_uses[::2]), reduce(add, real_uses[1::2])
+    return Comparison(
+        pd.concat({"real": real_habits, "simulated": habits}, names=["drivers"]).reset_index(level=0),
+        road_use_table(city.roads, groups),
+        {"real": real_use.departures, "simulated": use.departures},
+    )
 
 
-def _measure(roads: RoadGraph, drivers: Iterable[Iterable[ObservedTrip]]) -> pd.DataFrame:
-    by_driver = ([observed.trip for observed in trips] for trips in drivers)
-    return pd.DataFrame(measure_habits(roads, trips) for trips in by_driver if len(trips) >= LEAST_TRIPS)
+def _measure(roads: RoadGraph, drivers: Iterable[Sequence[ObservedTrip]]) -> tuple[pd.DataFrame, list[RoadUse]]:
+    habits, uses = [], []
+    for trips in drivers:
+        uses.append(RoadUse.of(roads, trips))
+        if len(trips) >= LEAST_TRIPS:
+            habits.append(measure_habits(roads, [observed.trip for observed in trips]))
+    return pd.DataFrame(habits), uses
 
 
 def percentiles(habits: pd.DataFrame) -> pd.DataFrame:
@@ -66,12 +94,18 @@ def percentiles(habits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"per driver": habits.columns[1:]} | columns)
 
 
-def draw_habits(habits: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(9, 6.5), layout="constrained")
-    for axes, habit in zip(figure.subplots(3, 3, sharey=True).flat, habits.columns[1:], strict=True):
+def draw_habits(comparison: Comparison) -> Figure:
+    figure, habits = Figure(figsize=(9, 8.5), layout="constrained"), comparison.habits
+    grid = figure.add_gridspec(2, height_ratios=(3.2, 1))
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    hours = below.subplots()
+    for kind, departures in comparison.departures.items():
+        hours.stairs(departures / departures.sum(), color=_COLOURS[kind], linewidth=1.5, label=kind)
+    hours.set(xlabel="Hour of the day", ylabel="Share of departures", xticks=range(0, 25, 3))
+    hours.legend(frameon=False)
+    for axes, habit in zip(above.subplots(3, 3, sharey=True).flat, habits.columns[1:], strict=True):
         for kind, rows in habits.groupby("drivers"):
             axes.ecdf(rows[habit].dropna(), color=_COLOURS[kind], label=kind)
         axes.set_title(habit, fontsize=10)
-    figure.axes[0].legend(frameon=False)
-    figure.supylabel("Share of drivers at or below", fontsize=10)
+    above.supylabel("Share of drivers at or below", fontsize=10)
     return figure

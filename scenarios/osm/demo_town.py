@@ -4,6 +4,7 @@ It is placed in the Atlantic, so that nobody takes it for a real one.
 """
 
 from itertools import groupby, product
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +21,10 @@ _BRIDGE_COLUMNS = (0, 8, _LAST)
 _AVENUES = "Alder Birch Cedar Elm Fir Hazel Holly Bridge Juniper Larch Maple Oak Pine Rowan Willow"
 
 Corner = tuple[int, int]
+
+
+def write_demo_town(folder: Path) -> None:
+    demo_town().write(folder / "demo.osm")
 
 
 def demo_town() -> Elements:

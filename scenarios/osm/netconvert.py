@@ -12,6 +12,7 @@ from scenarios.area import DrivingSide
 from scenarios.errors import InputError
 from scenarios.osm.barred_connections import barred_connections
 from scenarios.osm.car_roads import CarRoads
+from scenarios.osm.merges import stagger_stop_lines, zipper_merges
 from scenarios.osm.restrictions import Restrictions
 from scenarios.osm.road_tags import UNREAD_SPEED
 from scenarios.osm.road_types import ROAD_TYPES
@@ -44,7 +45,8 @@ def write_network(roads: CarRoads, centre: tuple[float, float], side: DrivingSid
         built = Path(scratch, "roads.net.xml.gz")
         replace(roads.elements, relations=dict(enumerate(restrictions.at_nodes, 1))).write(Path(scratch, "roads.osm"))
         _road_types().write(Path(scratch, "types.xml"))
-        inputs = ["--osm-files=roads.osm", "--type-files=types.xml", "--proj", projection]
+        zipper_merges(roads.elements).write(Path(scratch, "merges.xml"))
+        inputs = ["--osm-files=roads.osm", "--node-files=merges.xml", "--type-files=types.xml", "--proj", projection]
         warnings = _netconvert(built, *inputs, *_OPTIONS, f"--lefthand={side == 'left'}")
         roads.ignored[UNREAD_SPEED] += len(set(re.findall(r"'maxspeed\S*' is not numeric .* edge '(.*)'", warnings)))
         if barred := barred_connections(built, restrictions, roads.ignored):
@@ -52,6 +54,7 @@ def write_network(roads: CarRoads, centre: tuple[float, float], side: DrivingSid
             deletions.extend(ET.Element("delete", {"from": source, "to": target}) for source, target in barred)
             ET.ElementTree(deletions).write(Path(scratch, "barred.xml"))
             _netconvert(built, f"--sumo-net-file={built.name}", "--connection-files=barred.xml")
+        stagger_stop_lines(built)
         shutil.move(built, network)
 
 

@@ -42,8 +42,10 @@ def fastest_route(roads: RoadGraph, origin: AnyOf, destination: AnyOf, edge_cost
     return tree.route(min(np.atleast_1d(destination), key=tree.cost.__getitem__))
 
 
-def routes_from(roads: RoadGraph, origin: AnyOf, edge_cost: Floats | None = None) -> RouteTree:
-    return _tree(roads, origin, [], edge_cost, backwards=False)
+def routes_from(
+    roads: RoadGraph, origin: AnyOf, edge_cost: Floats | None = None, turn_cost: Floats | None = None
+) -> RouteTree:
+    return _tree(roads, origin, [], edge_cost, turn_cost, backwards=False)
 
 
 def routes_to(

@@ -10,7 +10,7 @@ from sim.road import Road
 ZONE_M = 12.0
 _COMFORTABLE_MPS2 = 3.0
 _SPEED_GAIN_MPS = 3.0
-_MERGE_M = 150.0
+MERGE_M = 150.0
 _OWN_SPEED = -1
 
 
@@ -37,19 +37,26 @@ class Bottleneck:
         closed = jam.closed_lanes(road.roads)
         self._open_lane = for_cars[closed] if 0 < closed < len(for_cars) else None
         self._capped: dict[str, float] = {}
+        self._neared: set[str] = set()
+        self._nearing: set[str] = set()
         self.holds: dict[str, Hold] = {}
+
+    @property
+    def passed(self) -> int:
+        return len(self._neared) - len(self._nearing)
 
     def control(self) -> None:
         sumo, vehicle = self._road.sumo, self._road.sumo.api.vehicle
-        capped = {}
+        capped, self._nearing = {}, set()
         for car in self._road.cars_on(self._jam.edge):
             ahead_m = self._jam.lane_m - sumo.lane_position_m(car)
             if not 0 <= ahead_m <= self._reach_m:
                 continue
+            self._nearing.add(car)
             pass_mps = self._crawl_mps
             if self._open_lane is not None and vehicle.getLaneIndex(car) < self._open_lane:
                 pass_mps = 0.0
-                if ahead_m < _MERGE_M:
+                if ahead_m < MERGE_M:
                     vehicle.changeLane(car, self._open_lane, 2.0)
             cap_mps = _approach_mps(ahead_m - (ZONE_M if pass_mps else 1), pass_mps)
             if cap_mps < sumo.speed_mps(car) + _SPEED_GAIN_MPS:
@@ -57,6 +64,7 @@ class Bottleneck:
                 if cap_mps != self._capped.get(car):
                     vehicle.setSpeed(car, cap_mps)
                     self._note(car, pass_mps)
+        self._neared |= self._nearing
         self._release(self._capped.keys() - capped.keys())
         self._capped = capped
 
@@ -69,9 +77,8 @@ class Bottleneck:
             self.holds[car] = Hold(self._jam, lane, pass_mps)
 
     def _release(self, cars: set[str]) -> None:
-        if cars:
-            for car in sorted(cars.intersection(self._road.sumo.api.vehicle.getIDList())):
-                self._road.sumo.api.vehicle.setSpeed(car, _OWN_SPEED)
+        for car in sorted(filter(self._road.is_on_road, cars)):
+            self._road.sumo.api.vehicle.setSpeed(car, _OWN_SPEED)
 
 
 def _approach_mps(distance_m: float, final_mps: float) -> float:

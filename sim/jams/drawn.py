@@ -1,86 +1,98 @@
-"""Drawing jams from the history's traffic. No predictor and no test trip has a say."""
+"""Drawing jams from the city's traffic. No predictor and no driver's trip has a say."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from scenarios.errors import InputError
-from scenarios.jam_sites import RUN_OUT_M, can_hold_jam
-from scenarios.records import Floats
-from scenarios.roads import RoadGraph
-from scenarios.settings import JamSettings
-from sim.jams.jam import Jam
-from sim.volumes import Volumes
+from scenarios.jam_sites import RUN_OUT_M, can_hold_jam, run_in_m
+from scenarios.records import Edges, Floats
+from scenarios.roads import RoadClass, RoadGraph
+from scenarios.settings import JamKind, Scenario
+from sim.jams.jam import Jam, severities
+from sim.sumo import lane_capacity_per_s
+from sim.traffic.city_traffic import CityTraffic
+from sim.traffic.day import BY_HOUR, DayTraffic
 
-_APART_M = 800.0
-_APART_S = 300
-_TRIES_PER_JAM = 200
-_FEW_JAMS = 48
-_JAM_TIME_PER_DAY_S = 18_000
-_DURATION_RANGE_S = (1000, 2400)
-_ROAD_KM_PER_JAM = 6.5
-_DEFAULT_RANGE = (12, 170)
+_FULL_CLOSURE_SHARE = 0.04
+_PAST_RED_PER_LANE_H = 80
+"""The two cars in each cycle that pass a jam and wait at the stop line."""
 
 
-def draw_jams(
-    roads: RoadGraph, volumes: Volumes, settings: JamSettings, suitable: int, placed: list[Jam], run: str,
-    rng: np.random.Generator,
-) -> list[Jam]:  # fmt: skip
-    """The placed jams and the drawn ones, which keep apart from all others in space or in time."""
-    count = suitable if settings.per_day is None else settings.per_day
-    # A high power keeps jams to the main roads, where they happen, and where enough drivers meet each.
-    odds = _traffic(roads, volumes, settings) ** 4 * can_hold_jam(roads)
-    if settings.kinds == ("lane_closure",):
-        odds *= roads.lanes > 1
-    if count and not odds.any():
-        raise InputError("No road of the map is long or wide enough for a jam of these jams.kinds. Give a larger map.")
-    jams = list(placed)
-    # Asked for only a few jams, take the busiest of several draws for each, or a small run would have no meetings.
-    candidates = max(1, _FEW_JAMS // settings.per_day) if settings.per_day else 1
-    for _ in range(_TRIES_PER_JAM * count):
-        edges = (int(rng.choice(len(roads), p=odds / odds.sum())) for _ in range(candidates))
-        drawn = (_draw_jam(roads, volumes, settings, edge, f"{run}-j{len(jams):02d}", rng) for edge in edges)
-        if apart := [jam for jam in drawn if not any(_clash(roads, jam, other) for other in jams)]:
-            jams.append(max(apart, key=lambda jam: volumes.passes(jam.edge, jam.start_s, jam.end_s)))
-        if len(jams) == len(placed) + count:
-            return jams
-    if settings.per_day:
-        raise InputError(
-            f"Only {len(jams) - len(placed)} jams a day fit on this map's busy roads without running into each other. "
-            f"Lower jams.per_day from {settings.per_day}, or add test days."
-        )
-    return jams
+@dataclass(frozen=True)
+class JamOdds:
+    """How likely a jam is that makes a queue: by weekday or weekend, kind, hour and edge, adding up to 1."""
+
+    roads: RoadGraph
+    scenario: Scenario
+    edges: Edges
+    odds: Floats
+
+    @classmethod
+    def of(cls, traffic: CityTraffic, scenario: Scenario) -> Self:
+        """In proportion to vehicle-kilometres, where and when more cars come than the jam lets pass."""
+        roads, settings, fed = traffic.usual.roads, scenario.jams, scenario.background.jam_flow_per_lane_h
+        driven = BY_HOUR @ _exposure(traffic.usual, at_forks=settings.placement == "fork") * roads.length_m
+        edges = np.flatnonzero(can_hold_jam(roads) & driven.any(axis=(0, 1))).astype(np.int32)
+        driven = driven[..., edges]
+        demand = (BY_HOUR @ traffic.day.per_day[0])[..., edges] if fed is None else fed * roads.lanes[edges]
+        odds = np.stack(
+            [
+                driven * (demand > _left_per_h(traffic.usual, kind, scenario.jam_severity)[edges])
+                * (roads.lanes[edges] > (kind == "lane_closure"))
+                for kind in settings.kinds
+            ],
+            axis=1,
+        )  # fmt: skip
+        # A motorway is full for much of the day, and any closure makes a queue. Each would crowd out the rest.
+        is_closure = np.array(settings.kinds) == "full_closure"
+        for is_fast in (True, False):
+            group = (roads.road_class[edges] <= RoadClass.TRUNK) == is_fast
+            for kinds, share in ((is_closure, _FULL_CLOSURE_SHARE), (~is_closure, 1 - _FULL_CLOSURE_SHARE)):
+                part = np.ix_(range(2), kinds, range(24), group)
+                odds[part] *= share * _in_week(driven[..., group]) / (_in_week(odds[part]) or 1)
+        return cls(roads, scenario, edges, odds / (odds.sum() or 1))
+
+    def draw(self, count: int, rng: np.random.Generator, *, is_weekend: bool) -> list[Jam]:
+        """They have no names yet. Even steps through the odds spread them better than independent draws would."""
+        roads, settings, odds = self.roads, self.scenario.jams, self.odds[int(is_weekend)].transpose(0, 2, 1)
+        running = odds.cumsum()
+        drawn = np.searchsorted(running, (np.arange(count) + rng.random(count)) * running[-1] / max(count, 1), "right")
+        jams, least_m = [], run_in_m(roads)
+        for row, column, hour in np.transpose(np.unravel_index(drawn, odds.shape)).tolist():
+            kind, edge = settings.kinds[row], int(self.edges[column])
+            duration_s = round(settings.duration_s * rng.uniform(0.5, 1.5))
+            start_s = max(0, round(3600 * (hour + rng.random()) - duration_s / 2))
+            last_m = roads.lane_length_m[edge] - RUN_OUT_M
+            lane_m = last_m if roads.ends_at_signal[edge] else rng.uniform(least_m[edge], last_m)
+            severity = float(severities(roads, kind, self.scenario.jam_severity)[edge])
+            jams.append(Jam("", kind, edge, round(float(lane_m), 2), start_s, start_s + duration_s, severity))
+        return jams
+
+    def by_hour(self, jam: Jam) -> Floats:
+        """The odds of a drawn jam's like in each hour of a weekday and of a weekend day."""
+        return self.odds[:, self.scenario.jams.kinds.index(jam.kind), :, np.searchsorted(self.edges, jam.edge)]
 
 
-def suitable_count(roads: RoadGraph, *, is_weekend: bool) -> int:
-    """Jams a day by the size of the map. A weekend has fewer, since few drivers would meet them."""
-    on_weekdays = np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE)
-    return int(on_weekdays // (6 if is_weekend else 1))
+def _in_week(by_kind_of_day: Floats) -> float:
+    return float(5 * by_kind_of_day[0].sum() + 2 * by_kind_of_day[1].sum())
 
 
-def _traffic(roads: RoadGraph, volumes: Volumes, settings: JamSettings) -> Floats:
-    if settings.placement == "volume":
-        return volumes.edges
-    # Just past a fork: as much as both takes this branch and does not.
-    leaving = np.bincount(roads.turn_from, volumes.turns, len(roads))[roads.turn_from]
-    return np.bincount(roads.turn_edge, np.minimum(volumes.turns, leaving - volumes.turns), len(roads)).astype(float)
+def _exposure(traffic: DayTraffic, *, at_forks: bool) -> Floats:
+    """Cars a day, by purpose and edge."""
+    roads, (on_edges, on_turns) = traffic.roads, traffic.per_day
+    if not at_forks:
+        return on_edges
+    # Just past a fork: as many as both take this branch and do not.
+    parting = [np.minimum(cars, np.bincount(roads.turn_from, cars)[roads.turn_from] - cars) for cars in on_turns]
+    return np.array([np.bincount(roads.turn_edge, cars.clip(0), len(roads)) for cars in parting])
 
 
-def _draw_jam(
-    roads: RoadGraph, volumes: Volumes, settings: JamSettings, edge: int, name: str, rng: np.random.Generator
-) -> Jam:
-    kinds = [kind for kind in settings.kinds if kind != "lane_closure" or roads.lanes[edge] > 1]
-    kind = kinds[rng.integers(len(kinds))]
-    duration_s = round(_mean_duration_s(settings) * rng.uniform(0.5, 1.5))
-    start_s = max(0, round(volumes.draw_time_s(edge, rng) - rng.random() * duration_s))
-    severity = 1.0 if kind == "full_closure" else settings.severity
-    return Jam(name, kind, edge, float(roads.lane_length_m[edge] - RUN_OUT_M), start_s, start_s + duration_s, severity)
-
-
-def _mean_duration_s(settings: JamSettings) -> float:
-    if settings.duration_s:
-        return settings.duration_s
-    return float(np.clip(_JAM_TIME_PER_DAY_S / (settings.per_day or np.inf), *_DURATION_RANGE_S))
-
-
-def _clash(roads: RoadGraph, one: Jam, other: Jam) -> bool:
-    at_once = one.start_s < other.end_s + _APART_S and other.start_s < one.end_s + _APART_S
-    return at_once and bool(np.hypot(*(roads.end_xy_m[one.edge] - roads.end_xy_m[other.edge])) < _APART_M)
+def _left_per_h(traffic: DayTraffic, kind: JamKind, severity: float | None) -> Floats:
+    """What passes a jam. One before a signal stands at the stop line, where cars pass only on green."""
+    roads, junctions = traffic.roads, traffic.junctions
+    open_per_h = (1 - severities(roads, kind, severity)) * roads.lanes * 3600 * lane_capacity_per_s(roads.speed_mps)
+    green = np.zeros(len(roads))
+    np.maximum.at(green, roads.turn_from, junctions.free + junctions.yielding)
+    at_signal = np.minimum(open_per_h, green * open_per_h + _PAST_RED_PER_LANE_H * roads.lanes)
+    return np.where(roads.ends_at_signal, at_signal, open_per_h)

@@ -1,15 +1,28 @@
-"""What a jam is, and how its severity becomes a speed."""
+"""What a jam is, what it leaves of a road's capacity, and how that becomes a speed."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from scenarios.records import Floats
 from scenarios.roads import RoadGraph
 from scenarios.settings import JamKind
-from sim.sumo import CAR_SPACING_M, HEADWAY_S
+from sim.sumo import CAR_SPACING_M, HEADWAY_S, lane_capacity_per_s
+
+# By the road's lanes, from one to four or more: Highway Capacity Manual 2010, exhibit 10-17. A slowdown is its
+# crash on the shoulder. It has no road of one lane, where cars are taken to edge past as they do on two.
+CAPACITY_LEFT: dict[JamKind, tuple[float, ...]] = {
+    "lane_closure": (0, 0.35, 0.49, 0.58),
+    "slowdown": (0.35, 0.81, 0.83, 0.85),
+    "full_closure": (0, 0, 0, 0),
+}
+_AFTER_MERGING = 0.93
+"""Merging leaves gaps, so that a crawl passes only this share of what it would."""
 
 
 @dataclass(frozen=True, slots=True)
 class Jam:
-    """A bottleneck at one point of an edge, on a run's clock."""
+    """A bottleneck at one point of an edge, on a day's clock."""
 
     name: str
     kind: JamKind
@@ -22,8 +35,7 @@ class Jam:
 
     def closed_lanes(self, roads: RoadGraph) -> int:
         """How many lanes are shut, counted from the kerb."""
-        lanes = int(roads.lanes[self.edge])
-        return {"full_closure": lanes, "lane_closure": lanes // 2, "slowdown": 0}[self.kind]
+        return {"full_closure": int(roads.lanes[self.edge]), "lane_closure": 1, "slowdown": 0}[self.kind]
 
     def crawl_mps(self, roads: RoadGraph) -> float:
         """The speed at which the open lanes carry what is left of the capacity."""
@@ -31,9 +43,13 @@ class Jam:
         open_lanes = lanes - self.closed_lanes(roads)
         if not open_lanes:
             return 0.0
-        flow_per_s = min(1, (1 - self.severity) * lanes / open_lanes) * lane_capacity_per_s(limit_mps)
+        share = (1 - self.severity) * lanes / open_lanes / (_AFTER_MERGING if open_lanes < lanes else 1)
+        flow_per_s = min(1, share) * lane_capacity_per_s(limit_mps)
         return flow_per_s * CAR_SPACING_M / (1 - flow_per_s * HEADWAY_S)
 
 
-def lane_capacity_per_s(speed_mps: float) -> float:
-    return speed_mps / (CAR_SPACING_M + speed_mps * HEADWAY_S)
+def severities(roads: RoadGraph, kind: JamKind, given: float | None) -> Floats:
+    """Of a jam of this kind on each edge."""
+    if given is None or kind == "full_closure":
+        return np.asarray(1 - np.array(CAPACITY_LEFT[kind], float)[roads.lanes.clip(1, 4) - 1]).round(2)
+    return np.full(len(roads), given)

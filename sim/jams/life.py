@@ -1,33 +1,17 @@
-"""A jam's life: its traffic, the bottleneck, the queue that grows and dissolves, and what the feed says of it."""
+"""A jam's life: the bottleneck, the queue that grows and dissolves, and what the feed says of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
-import numpy as np
-
-from scenarios.records import Edges, Floats, Ints, JamMessage, Queue
+from scenarios.records import JamMessage, Queue
 from scenarios.settings import FeedSettings, QueueSettings
 from sim.jams.bottleneck import Bottleneck, Hold
 from sim.jams.jam import Jam
-from sim.jams.queues import NO_QUEUE, QueueGauge
+from sim.jams.queues import NO_QUEUE, QueueGauge, SlowCars, slow_mps
 from sim.road import Process, Road
 
-# Longer than any red light. A queue whose head stands still for this long after its jam is a deadlock.
-_STALLED_S = 180
-
-
-@dataclass(frozen=True, slots=True)
-class JamRecord:
-    """All that happened at one jam. The queue has one row for each second and edge."""
-
-    jam: Jam
-    second: Ints
-    edge: Edges
-    tail_m: Floats
-    head_m: Floats
-    reach_m: Floats
-    """From the head to the farthest tail, for each second from the jam's start."""
-    messages: list[JamMessage]
+MEASURE_EVERY_S = 3
 
 
 @dataclass
@@ -43,53 +27,56 @@ class JamLife:
     """From the jam's start until its queue has dissolved."""
     messages: list[JamMessage] = field(default_factory=list)
     holds: dict[str, Hold] = field(default_factory=dict)
-    _queues: list[Queue] = field(default_factory=list)
-    _reach_m: list[float] = field(default_factory=list)
+    passed: int = 0
+    """The cars that got past while it stood."""
+    queues: list[Queue] = field(default_factory=list)
+    reach_m: list[float] = field(default_factory=list)
+    """These two for each measurement."""
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.queues) and not self.alive
 
     def live(self) -> Process:
-        clock = self.road.clock
-        yield clock.timeout(self.jam.start_s - clock.now)
+        clock, jam = self.road.clock, self.jam
+        yield clock.timeout(jam.start_s - clock.now)
         self.alive = True
+        self._slow_mps = slow_mps(self.road.roads, self.queue_settings).tolist()
         reporting = clock.process(self._report())
-        gauge = QueueGauge(self.road.roads, self.queue_settings, self.jam)
-        bottleneck = Bottleneck(self.road, self.jam)
-        while clock.now < self.jam.end_s:
-            bottleneck.control()
-            self._note(gauge.behind_jam(cache(self._slow_cars)), gauge.reach_m)
-            yield clock.timeout(1)
-        bottleneck.lift()
-        self.holds = bottleneck.holds
-        moved_s = clock.now
-        while len(self.queue.edges) and clock.now - moved_s < _STALLED_S:
-            heads_m = self.queue.head_m
-            self._note(gauge.dissolving(cache(self._slow_cars)), gauge.reach_m)
-            if not np.array_equal(heads_m, self.queue.head_m[: len(heads_m)]):
-                moved_s = clock.now
-            yield clock.timeout(1)
+        blocking = clock.process(self._block())
+        gauge = QueueGauge(self.road.roads, self.queue_settings, jam)
+        while clock.now < jam.end_s:
+            yield from self._measure(gauge, gauge.behind_jam)
+        while len(self.queue.edges):
+            yield from self._measure(gauge, partial(gauge.dissolving, now_s=clock.now))
         self.queue, self.alive = NO_QUEUE, False
-        yield reporting
+        yield reporting & blocking
 
-    def record(self) -> JamRecord:
-        sizes = [len(queue.edges) for queue in self._queues]
-        return JamRecord(
-            self.jam,
-            np.repeat(self.jam.start_s + np.arange(len(sizes)), sizes),
-            np.concatenate([queue.edges for queue in self._queues]),
-            np.concatenate([queue.tail_m for queue in self._queues]),
-            np.concatenate([queue.head_m for queue in self._queues]),
-            np.array(self._reach_m),
-            self.messages,
-        )
+    def _block(self) -> Process:
+        bottleneck = Bottleneck(self.road, self.jam)
+        while self.road.now_s < self.jam.end_s:
+            bottleneck.control()
+            yield self.road.clock.timeout(1)
+        bottleneck.lift()
+        self.holds, self.passed = bottleneck.holds, bottleneck.passed
 
-    def _note(self, queue: Queue, reach_m: float) -> None:
-        self.queue = queue
-        self._queues.append(queue)
-        self._reach_m.append(reach_m)
+    def _measure(self, gauge: QueueGauge, find: Callable[[SlowCars], Queue]) -> Process:
+        slow_on = cache(self._slow_on)
 
-    def _slow_cars(self, edge: int) -> list[float]:
-        sumo, slow_mps = self.road.sumo, self.queue_settings.speed_mps
-        position_m, speed_mps = sumo.lane_position_m, sumo.speed_mps
-        return sorted([position_m(car) for car in self.road.cars_on(edge) if speed_mps(car) < slow_mps], reverse=True)
+        def slow_cars(edge: int, onto: int | None) -> list[float]:
+            cars = slow_on(edge)
+            bound = (row for row, (_, car) in enumerate(cars) if onto is None or self.road.next_edge(car) == onto)
+            return [at_m for at_m, _ in cars[next(bound, len(cars)) :]]
+
+        self.queue = find(slow_cars)
+        self.queues.append(self.queue)
+        self.reach_m.append(gauge.reach_m)
+        yield self.road.clock.timeout(MEASURE_EVERY_S)
+
+    def _slow_on(self, edge: int) -> list[tuple[float, str]]:
+        position_m, speed_mps, most_mps = self.road.sumo.lane_position_m, self.road.sumo.speed_mps, self._slow_mps[edge]
+        slow = [(position_m(car), car) for car in self.road.cars_on(edge) if speed_mps(car) < most_mps]
+        return sorted(slow, reverse=True)
 
     def _report(self) -> Process:
         """The feed: at each multiple of its period it sends the queue, which arrives after its delay."""

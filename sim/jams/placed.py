@@ -2,13 +2,15 @@
 
 from scenarios.jam_sites import placed_sites
 from scenarios.roads import RoadGraph
-from scenarios.settings import JamSettings
-from sim.jams.jam import Jam
+from scenarios.settings import SEVERE, Scenario
+from sim.jams.jam import Jam, severities
 
 
-def placed_jams(roads: RoadGraph, settings: JamSettings, run: str) -> list[Jam]:
+def placed_jams(roads: RoadGraph, scenario: Scenario) -> list[Jam]:
+    """They have no names yet."""
     jams = []
-    for number, (jam, site) in enumerate(zip(settings.placed, placed_sites(roads, settings), strict=True)):
-        severity = 1.0 if jam.kind == "full_closure" else jam.severity or settings.severity
-        jams.append(Jam(f"{run}-j{number:02d}", jam.kind, *site, jam.start_s, jam.end_s, severity))
+    for jam, (edge, lane_m) in zip(scenario.jams.placed, placed_sites(roads, scenario.jams), strict=True):
+        usual = SEVERE if jam.kind == "slowdown" else None  # a crash on the shoulder would seldom make a queue
+        severity = float(severities(roads, jam.kind, jam.severity or scenario.jam_severity or usual)[edge])
+        jams.append(Jam("", jam.kind, edge, lane_m, jam.start_s, jam.end_s, severity))
     return jams

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from experiments.report.replay.packing import pack, steps, whole
-from experiments.scoring.jams import TimedJams
+from experiments.scoring.jams import QueuedJams
 from experiments.scoring.judging import Bench, Source
 from experiments.scoring.outcomes import Pairs
 from experiments.scoring.pieces import Piece
@@ -75,7 +75,7 @@ def driver_scenes(
 def _view(bench: Bench, source: Source, forecasts: DriverForecasts | None, piece: Piece, rule: Rule) -> _View:
     levels = np.union1d(_LEVELS, rule.threshold)
     pairs = Pairs.line_up(piece.facts, bench.warner(source, forecasts)(piece, np.array([rule.horizon_s]), levels))
-    exceeded_s = np.broadcast_to(pairs.warned_s[:, 0], (len(pairs.jams), len(levels)))
+    exceeded_s = pairs.warned_s[:, 0]
     warned_s = exceeded_s[:, np.searchsorted(levels, rule.threshold)]
     outcome = pairs.outcomes(0, bench.settings.lead_s, warned_s).tolist()
     radius_m, log = None, None
@@ -102,7 +102,7 @@ def _scene(bench: Bench, piece: Piece, observed: ObservedTrip, jam: int, views: 
         return round(at_s - first_s) if at_s < np.inf else None
 
     feed = jams.reported(track)
-    truth = jams.true_queues(track) if isinstance(jams, TimedJams) else feed
+    truth = jams.true_queues(track) if isinstance(jams, QueuedJams) else feed
     feed, truth = (table[table.jam == jam].during(first_s, last_s) for table in (feed, truth))
     seen_m = np.vstack([track.xy_m[shown], roads.shape(jams.edge[jam]), roads.position(feed.edge, feed.tail_m)])
     low_m, high_m = seen_m.min(axis=0), seen_m.max(axis=0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from experiments.evaluation import Evaluation
 from experiments.output.results import Results
@@ -12,7 +13,9 @@ from experiments.report.replay.packing import pack, pack_roads
 from experiments.report.replay.sample import MOST_DRIVERS, draw_sample
 from experiments.report.replay.scenes import Scene, driver_scenes
 from experiments.report.verdict import ranked
+from experiments.scoring.judging import Bench, Source
 from experiments.workers import Workers
+from predictors.warning import Rule
 from scenarios import cache
 from scenarios.roads import RoadGraph
 
@@ -29,11 +32,14 @@ class _Replay:
 
 
 def replay_section(results: Results, evaluation: Evaluation, workers: Workers, credit: str) -> Section:
-    bench, names = evaluation.bench, list(ranked(results)["predictor"])
-    judged = [(name, evaluation.sources[name], evaluation.verdicts[name].rules) for name in names]
-    study = bench.ground_folder.name, bench.study.tested, bench.study.seed, bench.settings
-    key = cache.digest(study, judged, cache.code_digest("experiments.report.replay"))
-    replay = cache.cached(cache.entry("replays", key), lambda: _make(evaluation, names, workers))
+    names = list(ranked(results)["predictor"])
+    sources = {name: evaluation.sources[name] for name in names}
+    rules = {name: [by_lead[0] for by_lead in evaluation.verdicts[name].rules] for name in names}
+    encounters = {
+        name: evaluation.verdicts[name].findings.encounters[["outcome", "driver", "piece", "jam"]] for name in names
+    }
+    work = partial(_make, evaluation.bench, sources, rules, encounters)
+    replay = cache.cached(cache.entry_for("replays", work), partial(work, workers))
 
     shown = len(replay.scenes)
     if shown == replay.pairs and not results.run.get("encounters_are_a_sample"):
@@ -51,11 +57,11 @@ def replay_section(results: Results, evaluation: Evaluation, workers: Workers, c
     return Section("Replay", [*blocks, render("replay.html", replay=replay, credit=credit)])
 
 
-def _make(evaluation: Evaluation, names: list[str], workers: Workers) -> _Replay:
-    bench, verdicts = evaluation.bench, evaluation.verdicts
-    sample, pairs = draw_sample({name: verdicts[name].findings.encounters for name in names}, bench.study.seed)
-    sources = {name: evaluation.sources[name] for name in names}
-    rules = {name: [by_lead[0] for by_lead in verdicts[name].rules] for name in names}
+def _make(
+    bench: Bench, sources: dict[str, Source], rules: dict[str, list[Rule]], encounters: dict[str, pd.DataFrame],
+    workers: Workers,
+) -> _Replay:  # fmt: skip
+    sample, pairs = draw_sample(encounters, bench.study.seed)
     tasks = [(driver, list(zip(own["piece"], own["jam"], strict=True))) for driver, own in sample.groupby("driver")]
     made = workers.map(partial(driver_scenes, bench, sources, rules), tasks, "preparing the replay")
     by_pair = {
@@ -64,7 +70,7 @@ def _make(evaluation: Evaluation, names: list[str], workers: Workers) -> _Replay
         for pair, scene in zip(own, scenes, strict=True)
     }
     scenes, roads = fit_page([by_pair[pair] for pair in sample.itertuples(index=False)], bench.study.city.roads)
-    index = {"predictors": names, "lead": bench.settings.lead_s, "scenes": [scene.entry for scene in scenes]}
+    index = {"predictors": list(sources), "lead": bench.settings.lead_s, "scenes": [scene.entry for scene in scenes]}
     return _Replay(pack(index), roads, [scene.packed for scene in scenes], pairs)
 
 
