@@ -36,7 +36,11 @@ def test_under_fifty_metres_is_no_queue(measure):
 
 def test_a_queue_may_end_where_the_lanes_merge_but_no_further_from_its_jam(measure):
     assert measure(400, Near=[390, 260, 230, 200]) == ({"Near"}, 65)
-    assert measure(400, Near=[240, 210, 180]) == (set(), 0)
+    assert measure(400, Near=[190, 160, 130]) == (set(), 0)
+
+
+def test_a_few_cars_that_have_merged_do_not_hide_the_queue_behind_them(measure):
+    assert measure(400, Near=[399, 370, 340, 260, 230, 200, 170, 140]) == ({"Near"}, 125)
 
 
 def test_cars_at_a_red_light_elsewhere_are_no_queue(measure):

@@ -54,8 +54,8 @@ class QueueGauge:
         self._stretches = {}
         edge, head_m = self._jam.edge, self._jam.lane_m
         # Between the point where lanes merge and the jam, cars may be moving again.
-        merging_m = (at_m for at_m in slow_cars(edge, None) if head_m - MERGE_M <= at_m <= head_m)
-        self._stretches, self.reach_m = self._first_chain(edge, [head_m, *merging_m], slow_cars)
+        merging_m = (at_m for at_m in slow_cars(edge, None) if 0 <= head_m - at_m <= MERGE_M + self._settings.gap_m)
+        self._stretches, self.reach_m = self._longest_chain(edge, [head_m, *merging_m], slow_cars)
         return self._queue()
 
     def dissolving(self, slow_cars: SlowCars, now_s: float) -> Queue:
@@ -68,7 +68,7 @@ class QueueGauge:
         for edge, (tail_m, head_m) in before.items():
             if edge not in self._stretches and edge not in elsewhere:
                 within_m = [at_m for at_m in slow_cars(edge, None) if tail_m <= at_m <= head_m]
-                chain, reach_m = self._first_chain(edge, within_m, slow_cars)
+                chain, reach_m = self._longest_chain(edge, within_m, slow_cars)
                 if chain and self._is_stalled(edge, chain[edge][1], now_s):
                     elsewhere.update(chain)
                 else:
@@ -81,14 +81,17 @@ class QueueGauge:
             self._heads[edge] = head_m, (since_s := now_s)
         return now_s - since_s >= _STALLED_S
 
-    def _first_chain(self, edge: int, heads_m: Sequence[float], slow_cars: SlowCars) -> tuple[_Stretches, float]:
-        """The chain from the foremost of these heads that is long enough to be a queue, and its reach."""
-        for head_m in heads_m:
+    def _longest_chain(self, edge: int, heads_m: Sequence[float], slow_cars: SlowCars) -> tuple[_Stretches, float]:
+        """The longest queue from any of these heads, and its reach. A few cars may have broken away in front."""
+        longest: tuple[_Stretches, float] = {}, 0.0
+        tail_m = np.inf
+        for head_m in (head_m for head_m in heads_m if head_m < tail_m):
             chain: dict[int, tuple[float, float] | None] = {}
             reach_m = self._follow(edge, None, head_m, 0.0, slow_cars, chain)
-            if reach_m and reach_m >= self._settings.least_m:
-                return {edge: stretch for edge, stretch in chain.items() if stretch}, reach_m
-        return {}, 0.0
+            tail_m = (chain.get(edge) or (head_m, head_m))[0]
+            if reach_m > longest[1] and reach_m >= self._settings.least_m:
+                longest = {edge: stretch for edge, stretch in chain.items() if stretch}, reach_m
+        return longest
 
     def _follow(
         self, edge: int, onto: int | None, head_m: float, gap_m: float, slow_cars: SlowCars,
