@@ -19,7 +19,7 @@ from experiments.scoring.jams import Day, StandingJams, TimedJams
 from experiments.scoring.outcomes import OUTCOMES
 from experiments.scoring.pieces import Ground, prepare_pieces
 from experiments.scoring.quality import Quality
-from experiments.scoring.rules import Grid, Tally, best_rule
+from experiments.scoring.rules import Grid, Tally, best_rule, counts_by_own_rules
 from experiments.scoring.yardsticks import Radius
 from experiments.study import ObservedTrip
 from predictors.contract import Forecast
@@ -226,6 +226,18 @@ def test_a_rule_is_chosen_on_the_given_half_alone_and_within_a_budget():
     assert best_rule(GRID, total, WarningSettings(), 0, [1]) == (240, 0.9)
     assert best_rule(GRID, total, WarningSettings(false_per_100km=1), 0, [0]) == (120, 0.6)
     assert best_rule(GRID, total, WarningSettings(threshold=0.6), 0, [0]) == (120, 0.6)
+
+
+def test_each_resample_of_the_drivers_chooses_its_own_rules():
+    """Two drivers in the first half favour different rules, and the one in the second half is scored by the winner."""
+    tallies, (low, high) = [Tally.empty(GRID) for _ in range(3)], (4, 12)
+    for total, half, correct in zip(tallies, (0, 0, 1), ((9, 5), (5, 8), (7, 2)), strict=True):
+        total.met[half], total.correct[half, 0, 1, [low, high]] = 10, correct
+    draws = np.array([[1, 1, 1], [0, 2, 1]], float).T
+
+    counts = counts_by_own_rules(GRID, tallies, WarningSettings(), 0, draws)
+
+    assert counts.T.tolist() == [[14 + 7, 0, 9], [10 + 2, 0, 18]]
 
 
 def test_a_budget_that_no_rule_keeps_is_kept_by_never_warning(roads, trip, sure):

@@ -9,6 +9,7 @@ import pandas as pd
 from experiments.scoring.intervals import LEAST_MEETINGS, Bootstrap, has_enough, interval, ratio
 from experiments.scoring.judging import Bench, Verdict
 from experiments.scoring.outcomes import COUNTED, OUTCOMES
+from experiments.scoring.rules import counts_by_own_rules
 from scenarios.records import Floats
 
 Verdicts = Mapping[str, Verdict]
@@ -26,11 +27,7 @@ def score_tables(bench: Bench, verdicts: Verdicts) -> tuple[pd.DataFrame, pd.Dat
         errors = {}
         for name, verdict in verdicts.items():
             cells = verdict.findings.cells.query("lead_s == @lead_s", local_dict={"lead_s": lead_s})
-            # The first column is the sample itself, and the others are its resamples.
-            *counts, unwarnable = (
-                np.append(cells[column].sum(), bootstrap.totals(cells["driver"], cells["jam"], cells[column]).clip(0))
-                for column in (*COUNTED, "unwarnable")
-            )
+            *counts, unwarnable = resampled_counts(bench, bootstrap, verdict, lead_s)
             met = cells[cells["correct"] + cells["too_late"] > 0]
             if not (has_enough(met["driver"]) and has_enough(met["jam"]) and met["meetings"].sum() >= LEAST_MEETINGS):
                 for count in counts:
@@ -59,13 +56,32 @@ def score_tables(bench: Bench, verdicts: Verdicts) -> tuple[pd.DataFrame, pd.Dat
     return table, paired.assign(real=(paired["difference_low"] > 0) | (paired["difference_high"] < 0))
 
 
+def resampled_counts(bench: Bench, bootstrap: Bootstrap, verdict: Verdict, lead_s: float) -> list[Floats]:
+    """Correct, false, too late and unwarnable: each for the sample itself, and then for its resamples.
+
+    A resample chooses its own rules, since an unlucky choice moves a score as much as unlucky trips do.
+    """
+    cells, lead = verdict.findings.cells, bench.grid.leads_s.tolist().index(lead_s)
+    cells, retuned = cells[cells["lead_s"] == lead_s], dict[str, Floats]()
+    if verdict.tuned_on:
+        by_own_rules = counts_by_own_rules(bench.grid, verdict.tuned_on, bench.settings, lead, bootstrap.driver_draws)
+        retuned = dict(zip(COUNTED, by_own_rules, strict=True))
+    return [
+        np.append(
+            cells[name].sum(), bootstrap.totals(cells["driver"], cells["jam"], cells[name], retuned.get(name)).clip(0)
+        )
+        for name in (*COUNTED, "unwarnable")
+    ]
+
+
 def errors_per_jam_met(correct: Floats, false: Floats, too_late: Floats) -> Floats:
     return ratio(false + too_late, correct + too_late)
 
 
 def _with_interval(name: str, sample_and_resamples: Floats) -> dict[str, float]:
-    low, high = interval(sample_and_resamples[1:])
-    return {name: float(sample_and_resamples[0]), f"{name}_low": low, f"{name}_high": high}
+    value, (low, high) = float(sample_and_resamples[0]), interval(sample_and_resamples[1:])
+    # The sample's own rules may be unluckier than nearly all resamples'.
+    return {name: value, f"{name}_low": min(low, value), f"{name}_high": max(high, value)}
 
 
 def _score_row(total: pd.Series, counts: Floats, driven_km: float) -> dict[str, float]:

@@ -24,13 +24,18 @@ class Bootstrap:
             for name, size in (("drivers", drivers), ("jams", jams))
         )
 
-    def totals(self, driver: Ints, jam: Ints, values: Floats) -> Floats:
-        """The sum of the values in each resample."""
-        by_driver, by_jam = (
+    @property
+    def driver_draws(self) -> Floats:
+        """How often each driver is in each resample."""
+        return np.asarray(self._drivers)
+
+    def totals(self, driver: Ints, jam: Ints, values: Floats, by_driver: Floats | None = None) -> Floats:
+        """The sum of the values in each resample. `by_driver` replaces the sums that the drivers' draws alone give."""
+        plain, by_jam = (
             np.bincount(np.asarray(cluster, int), values, len(draws)) @ draws
             for cluster, draws in ((driver, self._drivers), (jam, self._jams))
         )
-        return np.asarray(by_driver + by_jam - np.sum(values))
+        return np.asarray((plain if by_driver is None else by_driver) + by_jam - np.sum(values))
 
 
 def has_enough(clusters: Ints) -> bool:

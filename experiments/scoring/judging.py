@@ -114,6 +114,8 @@ class Verdict:
     rules: list[list[Rule]]
     """By half and lead, the rule applied there; then a last row, the rule chosen on both halves."""
     findings: Findings
+    tuned_on: list[Tally] | None
+    """Each driver's part of the tally, if the rules were chosen on it."""
 
 
 @lru_cache(maxsize=1)
@@ -152,14 +154,15 @@ def judge(bench: Bench, source: Source, carried: Sequence[Rule] | None, workers:
 
 def _score(bench: Bench, source: Source, carried: Sequence[Rule] | None, workers: Workers, title: str) -> Verdict:
     settings, drivers, grid = bench.settings, bench.study.tested, bench.grid
-    total = reduce(add, workers.map(partial(_tally, bench, source), drivers, f"tuning {title}"[:24]))
-    total = replace(total, driven_km=bench.scale * total.driven_km)
+    tallies = workers.map(partial(_tally, bench, source), drivers, f"tuning {title}"[:24])
+    tallies = [replace(own, driven_km=bench.scale * own.driven_km) for own in tallies]
+    total = reduce(add, tallies)
     rules = [
         list(carried or (best_rule(grid, total, settings, lead, chosen_on) for lead in range(len(grid.leads_s))))
         for chosen_on in ([1], [0], [0, 1])
     ]
     found = workers.map(partial(_find, bench, source, rules), drivers, f"scoring {title}"[:24])
-    return Verdict(total, rules, _merge(found))
+    return Verdict(total, rules, _merge(found), None if carried else tallies)
 
 
 def _tally(bench: Bench, source: Source, driver: str) -> Tally:

@@ -1,5 +1,6 @@
 """Choosing each predictor's threshold and horizon on one half of the tests, to apply to the other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from experiments.scoring.sums import Sums
 from predictors.warning import NEVER, Rule
-from scenarios.records import Floats
+from scenarios.records import Bools, Floats, Ints
 from scenarios.settings import WarningSettings
 
 STANDARD_LEADS_S = (15.0, 60.0, 120.0)
@@ -71,17 +72,44 @@ def best_rule(grid: Grid, tally: Tally, settings: WarningSettings, lead: int, ha
 
     Where no rule keeps the budget, never warning does.
     """
-    false = tally.false[halves, lead].sum(axis=0)
-    late = tally.met[halves, lead].sum() - tally.correct[halves, lead].sum(axis=0)
-    horizon_s, threshold = np.meshgrid(grid.horizons_s[lead], grid.thresholds, indexing="ij")
-    barred = np.zeros_like(false) if settings.threshold is None else threshold != settings.threshold
+    correct, false, met = (counts[halves, lead].sum(axis=0) for counts in (tally.correct, tally.false, tally.met))
+    best, is_kept = _choose(grid, settings, lead, false.ravel(), met - correct.ravel(), tally.driven_km[halves].sum())
+    horizon, threshold = divmod(int(best), len(grid.thresholds))
+    return Rule(float(grid.horizons_s[lead, horizon]), float(grid.thresholds[threshold]) if is_kept else NEVER)
+
+
+def counts_by_own_rules(
+    grid: Grid, tallies: Sequence[Tally], settings: WarningSettings, lead: int, draws: Floats
+) -> Floats:
+    """Correct, false and too late in each resample of the drivers, whose halves choose their rules anew.
+
+    `tallies` and the rows of `draws` are by driver.
+    """
+    correct, false, met, driven_km = (
+        np.tensordot(draws, np.reshape(counts, (len(tallies), HALVES, -1)), (0, 0))
+        for counts in zip(
+            *((t.correct[:, lead], t.false[:, lead], t.met[:, lead], t.driven_km) for t in tallies), strict=True
+        )
+    )
+    best, is_kept = (choice[:, ::-1] for choice in _choose(grid, settings, lead, false, met - correct, driven_km))
+    correct, false = (
+        (np.take_along_axis(c, best[..., None], -1)[..., 0] * is_kept).sum(axis=1) for c in (correct, false)
+    )
+    return np.array([correct, false, met.sum(axis=(1, 2)) - correct])
+
+
+def _choose(
+    grid: Grid, settings: WarningSettings, lead: int, false: Floats, late: Floats, driven_km: Floats
+) -> tuple[Ints, Bools]:
+    """The best along the last axis, which runs over the grid's rules; and whether it keeps the budget."""
+    horizon_s, threshold = (axis.ravel() for axis in np.meshgrid(grid.horizons_s[lead], grid.thresholds, indexing="ij"))
+    barred = np.zeros_like(threshold) if settings.threshold is None else threshold != settings.threshold
     if settings.false_per_100km is None:
-        merits = [false + late]
+        over_budget, merits = np.zeros_like(false), [false + late]
     else:
-        over_budget = np.maximum(false - settings.false_per_100km * tally.driven_km[halves].sum() / 100, 0)
-        merits = [over_budget, late, false]
+        over_budget, merits = np.maximum(false - settings.false_per_100km * driven_km / 100, 0), [late, false]
     # Ties go to the middle of the grid, which is the likeliest to carry over.
     ties = [np.abs(threshold - 0.5), np.abs(horizon_s - 2 * grid.leads_s[lead])]
-    best = np.lexsort([np.round(key.astype(float), 9).ravel() for key in reversed([barred, *merits, *ties])])[0]
-    is_kept = settings.false_per_100km is None or round(merits[0].flat[best], 9) == 0
-    return Rule(float(horizon_s.flat[best]), float(threshold.flat[best]) if is_kept else NEVER)
+    keys = np.array(np.broadcast_arrays(barred, over_budget, *merits, *ties), float).round(9)
+    best = np.lexsort(keys[::-1])[..., :1]
+    return best[..., 0], np.take_along_axis(keys[1], best, -1)[..., 0] == 0
