@@ -91,7 +91,8 @@ def counts_by_own_rules(
             *((t.correct[:, lead], t.false[:, lead], t.met[:, lead], t.driven_km) for t in tallies), strict=True
         )
     )
-    best, is_kept = (choice[:, ::-1] for choice in _choose(grid, settings, lead, false, met - correct, driven_km))
+    best, is_kept = _choose(grid, settings, lead, false, met - correct, driven_km)
+    best, is_kept = best[:, ::-1], is_kept[:, ::-1]  # each half is scored by the other's choice
     correct, false = (
         (np.take_along_axis(c, best[..., None], -1)[..., 0] * is_kept).sum(axis=1) for c in (correct, false)
     )
