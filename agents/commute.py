@@ -11,7 +11,7 @@ from scenarios.records import NO_EDGE
 from scenarios.roads import RoadGraph
 from scenarios.settings.drivers import DriverSettings, NamedDriver, Via
 from scenarios.settings.spots import JamPlace, seconds_of
-from scenarios.spots import Spot, find_spot, require_in_core, road_name, way_back
+from scenarios.sites.spots import Spot, find_spot, require_in_core, road_name, way_back
 
 _LEAST_LANE_M = 20.0
 

@@ -14,10 +14,10 @@ from agents.route_choice import RouteChoice, number_streets
 from agents.routine import Routine, Stop, Tour
 from agents.temperament import Temperament
 from scenarios.city import City
-from scenarios.gateways import find_gateways
 from scenarios.records import Edges
 from scenarios.seeds import stream
 from scenarios.settings.drivers import DAY_BEGINS, DaySettings, DriverSettings, plain_name
+from scenarios.sites.gateways import find_gateways
 
 _EARLIEST_H = float(DAY_BEGINS.hour)
 _LATEST_H = 23.0

@@ -15,7 +15,7 @@ FAMILIARITY = 1.4
 LEAST_GAIN_S = 20.0
 
 
-class Habits(NamedTuple):
+class ResponseTraits(NamedTuple):
     """By car. Each is drawn apart from the others, and whoever has one at some share has it at every higher one."""
 
     is_equipped: Bools
@@ -24,9 +24,9 @@ class Habits(NamedTuple):
     turns_away: Bools
 
 
-def draw_habits(seed: int, jam: str, cars: int, settings: ClosedLoopSettings) -> Habits:
+def draw_habits(seed: int, jam: str, cars: int, settings: ClosedLoopSettings) -> ResponseTraits:
     shares = settings.equipped_share, settings.compliance, settings.navigation_share, settings.turn_away_share
-    return Habits(*(stream(seed, jam, "habits").random((len(shares), cars)) < np.array(shares)[:, None]))
+    return ResponseTraits(*(stream(seed, jam, "habits").random((len(shares), cars)) < np.array(shares)[:, None]))
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from agents.plans import Place
 from agents.temperament import Temperament
-from scenarios.gateways import Gateways
-from scenarios.places import Use
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph
+from scenarios.sites.gateways import Gateways
+from scenarios.sites.places import Use
 
 _KNOWN_PLACES = 30
 _WALKING_M = 700.0

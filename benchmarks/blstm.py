@@ -13,10 +13,10 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from benchmarks.comparison import Comparison, print_comparisons
+from benchmarks.comparison import PeerTiming, print_comparisons
 from experiments.workers import ONE_THREAD
 from predictors.methods.blstm import NetworkSettings
-from predictors.neural.junction_network import Example, JunctionNetwork
+from predictors.methods.neural.junction_network import Example, JunctionNetwork
 from scenarios.city import build_city
 from scenarios.records import Edges, Floats
 from scenarios.roads import RoadGraph, fastest_route
@@ -30,7 +30,7 @@ _SETTINGS = NetworkSettings()
 Chances = Callable[[Edges, int], Floats]
 
 
-def measure(drivers: int = 100) -> list[Comparison]:
+def measure(drivers: int = 100) -> list[PeerTiming]:
     """PyTorch with padding masked as we do, then with its faster kernel, which reads the padding.
 
     Times are CPU seconds, and a trip's destination is asked for after 60% of it.
@@ -57,7 +57,7 @@ def measure(drivers: int = 100) -> list[Comparison]:
         rows.append((library, spent_s, np.mean(right)))
     (_, ours_s, accuracy), *peers = rows
     return [
-        Comparison("BLSTM training", peer, ours_s, peer_s, 2.0, f"right: {accuracy:.1%} against {theirs:.1%}")
+        PeerTiming("BLSTM training", peer, ours_s, peer_s, 2.0, f"right: {accuracy:.1%} against {theirs:.1%}")
         for peer, peer_s, theirs in peers
     ]
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from experiments.output.console import print_table
+from experiments.report.terminal import print_table
 from scenarios.city import City, build_city
 from scenarios.scenario_file import load_scenario
 
 
-class Comparison(NamedTuple):
+class PeerTiming(NamedTuple):
     """Our time and a peer's for the same work. The target is the least ratio of the peer's to ours."""
 
     stage: str
@@ -38,7 +38,7 @@ def benchmark_city(scenario: str) -> City:
     return build_city(load_scenario(scenario, osm=map_of(scenario)).map)
 
 
-def print_comparisons(comparisons: Sequence[Comparison]) -> None:
+def print_comparisons(comparisons: Sequence[PeerTiming]) -> None:
     rows = pd.DataFrame(comparisons)
     rows.insert(4, "ratio", rows["peer_s"] / rows["ours_s"])
     met = (rows["ratio"] >= rows["target"]) & rows.pop("accurate_enough")

@@ -9,24 +9,24 @@ from tempfile import TemporaryDirectory
 
 from agents.plans import PlannedTrip
 from agents.population import Population
-from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
+from benchmarks.comparison import PeerTiming, benchmark_city, print_comparisons
 from experiments.workers import Workers
 from scenarios.city import City
+from scenarios.network.sumo_programs import sumo_program
 from scenarios.settings.drivers import DaySettings
 from scenarios.settings.scenario import Scenario
-from scenarios.sumo_programs import sumo_program
 from sim.driving import drive
 from sim.road import Car
 from sim.runs import RunPlan, RunSettings, RunSpec, group_days
 from sim.sumo import CAR_TYPE
-from sim.sumo_files import Inputs, copy_inputs, write_config
+from sim.sumo_files import SumoInputs, copy_inputs, write_config
 from sim.traffic.city_traffic import CityTraffic, traffic_folder
 
 _WEEK_DAYS = 5
 _TURNS = 2
 
 
-def measure() -> list[Comparison]:
+def measure() -> list[PeerTiming]:
     """Ann Arbor's history, in CPU seconds. Ours runs in a worker, as in a job, and the peers as they come."""
     city, scenario = benchmark_city("ann_arbor"), Scenario()
     days = DaySettings(history=scenario.days.history, test=1)
@@ -53,9 +53,9 @@ def measure() -> list[Comparison]:
         turns = [turn() for _ in range(_TURNS)]  # since a shared machine's speed drifts
     ours_s, socket_s, unread_s, history_s, plain_s = map(min, zip(*turns, strict=True))
     return [
-        Comparison("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s, 2.0),
-        Comparison("driving and recording", "libsumo reading nothing", ours_s, unread_s, 1 / 1.3),
-        Comparison("driving the history", "sumo with FCD output, a run a day", history_s, plain_s, 2.0),
+        PeerTiming("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s, 2.0),
+        PeerTiming("driving and recording", "libsumo reading nothing", ours_s, unread_s, 1 / 1.3),
+        PeerTiming("driving the history", "sumo with FCD output, a run a day", history_s, plain_s, 2.0),
     ]
 
 
@@ -84,7 +84,7 @@ def _config(city: City, trips: Sequence[PlannedTrip], stem: Path) -> str:
         lines.append(f'<vehicle {attributes}><route edges="{" ".join(city.roads.sumo_id[trip.route])}"/></vehicle>')
     stem.with_suffix(".rou.xml").write_text(f"<routes>{''.join(lines)}</routes>")
     begin_s = min(trip.depart_s for trip in trips)
-    write_config(stem.with_suffix(".sumocfg"), Inputs([f"{stem.name}.rou.xml"]), 0, begin_s=begin_s, teleport_s=300)
+    write_config(stem.with_suffix(".sumocfg"), SumoInputs([f"{stem.name}.rou.xml"]), 0, begin_s=begin_s, teleport_s=300)
     return str(stem.with_suffix(".sumocfg"))
 
 

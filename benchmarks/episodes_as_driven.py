@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from experiments.stages.driving import DrivenRun
+from experiments.pipeline.driving import DrivenRun
 from experiments.workers import Workers
-from scenarios import cache
 from scenarios.city import City
+from scenarios.runtime import cache
 from sim.driving import DrivenTrip
 from sim.episodes import drive_episode
 from sim.runs import RunSpec

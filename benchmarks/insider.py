@@ -27,7 +27,7 @@ REGRET_S = 15.0
 
 
 @dataclass(frozen=True)
-class Dossier:
+class KnownDriver:
     """A driver, and many days drawn from their routine: each trip's hour, weekday, kind of origin and last edge."""
 
     roads: RoadGraph
@@ -39,7 +39,7 @@ class Dossier:
 
 
 @dataclass
-class Outing:
+class InsiderState:
     """The chance of ending on each edge, the ways from the origin, and those from where the car last left them."""
 
     prior: Floats
@@ -49,13 +49,13 @@ class Outing:
 
 
 @dataclass(frozen=True)
-class Insider(Predictor[Dossier | None, Outing | None]):
+class Insider(Predictor[KnownDriver | None, InsiderState | None]):
     """For a built-in scenario with its default drivers and seed."""
 
     scenario: str
     osm: str
 
-    def fit(self, past: Past) -> Dossier | None:
+    def fit(self, past: Past) -> KnownDriver | None:
         if not past.trips:
             return None
         scenario, number = load_scenario(self.scenario, osm=self.osm), int(past.trips[0].driver[1:])
@@ -75,12 +75,12 @@ class Insider(Predictor[Dossier | None, Outing | None]):
                             (hour, day % 7, kinds.get(at, ELSEWHERE), place.edge if place.edge in kinds else -1)
                         )
                         at, hour = place.edge, hour + 0.13 + stay_h
-        return Dossier(past.roads, driver, np.array(trips))
+        return KnownDriver(past.roads, driver, np.array(trips))
 
-    def learn(self, model: Dossier | None, past: Past) -> Dossier | None:
+    def learn(self, model: KnownDriver | None, past: Past) -> KnownDriver | None:
         return model or self.fit(past)
 
-    def start(self, model: Dossier | None, now: Progress) -> Outing | None:
+    def start(self, model: KnownDriver | None, now: Progress) -> InsiderState | None:
         if model is None:
             return None
         roads, routine, (hour, weekday, kind, goal) = model.roads, model.driver.routine, model.trips.T
@@ -93,9 +93,9 @@ class Insider(Predictor[Dossier | None, Outing | None]):
         prior = np.bincount(goal[known].astype(int), weight[known], len(roads))
         prior += (weight[~known].sum() + 1e-3 * weight.sum()) * anywhere
         first = int(now.edges[0])
-        return Outing(prior, model.ways([edge for edge in (first, roads.opposite[first]) if edge != NO_EDGE]))
+        return InsiderState(prior, model.ways([edge for edge in (first, roads.opposite[first]) if edge != NO_EDGE]))
 
-    def forecast(self, model: Dossier | None, state: Outing | None, now: Progress) -> Forecast:
+    def forecast(self, model: KnownDriver | None, state: InsiderState | None, now: Progress) -> Forecast:
         if model is None or state is None:
             return Forecast()
         roads, tree = model.roads, state.followed
@@ -105,16 +105,16 @@ class Insider(Predictor[Dossier | None, Outing | None]):
         return Forecast(*expand(roads, now.edge, state.choices))
 
 
-def _choices(roads: RoadGraph, tree: RouteTree, outing: Outing, edge: int) -> Choices:
+def _choices(roads: RoadGraph, tree: RouteTree, state: InsiderState, edge: int) -> Choices:
     """Each goal sends its chance along the best way there. A goal is less likely the more time has been lost."""
     opposite, direct_s = (
         np.where(roads.opposite == NO_EDGE, np.arange(len(roads)), roads.opposite),
-        outing.from_origin.cost,
+        state.from_origin.cost,
     )
     side = np.where(tree.cost[opposite] < tree.cost, opposite, np.arange(len(roads)))
     with np.errstate(invalid="ignore"):
         lost_s = np.nan_to_num(direct_s[edge] + tree.cost[side] - np.minimum(direct_s, direct_s[opposite]), nan=1e6)
-    flow = np.bincount(side, outing.prior * (np.exp(-lost_s.clip(0, 1e4) / REGRET_S) + 1e-12), len(roads))
+    flow = np.bincount(side, state.prior * (np.exp(-lost_s.clip(0, 1e4) / REGRET_S) + 1e-12), len(roads))
     _add_up(np.argsort(-tree.cost), tree.towards_root, flow)
     on_tree = tree.towards_root[roads.turn_edge] == roads.turn_from
     return Choices.from_turns(roads, on_tree * flow[roads.turn_edge] / (flow[roads.turn_from] + 1e-300))

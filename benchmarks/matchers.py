@@ -16,7 +16,7 @@ from scenarios.roads import RoadGraph
 Setting = dict[str, Any]
 
 
-class Contender(Protocol):
+class TimedMatcher(Protocol):
     """Only `match` is timed."""
 
     name: str

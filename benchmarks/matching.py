@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.comparison import Comparison, benchmark_city, print_comparisons
-from benchmarks.matchers import Contender, Fastmm, Osrm, Ours, Setting
+from benchmarks.comparison import PeerTiming, benchmark_city, print_comparisons
+from benchmarks.matchers import Fastmm, Osrm, Ours, Setting, TimedMatcher
 from benchmarks.synthetic_drives import random_drives, wrong_m
 from scenarios.records import Fixes, Track
 from scenarios.roads import RoadGraph
@@ -52,7 +52,7 @@ class _Drives:
     def thinned(self, spacing_m: float) -> "_Drives":
         return replace(self, fixes=[_thinned(fixes, spacing_m) for fixes in self.fixes])
 
-    def score(self, matcher: Contender, setting: Setting, repeats: int = _REPEATS) -> _Score:
+    def score(self, matcher: TimedMatcher, setting: Setting, repeats: int = _REPEATS) -> _Score:
         """The best time of a few, or of one if that is long."""
         inputs, spent_s = [matcher.convert(fixes, setting) for fixes in self.fixes], list[float]()
         matcher.match(inputs[0])
@@ -76,7 +76,7 @@ def _thinned(fixes: Fixes, spacing_m: float) -> Fixes:
     return fixes[np.array(kept)]
 
 
-def measure(drives: int = 1000) -> list[Comparison]:
+def measure(drives: int = 1000) -> list[PeerTiming]:
     """Under `urban` noise. Each peer is at its most accurate on 20 other drives, with all fixes and with fewer."""
     peers = [Fastmm, Osrm] if find_spec("osrm") else [Fastmm]
     if Osrm not in peers:
@@ -92,7 +92,7 @@ def measure(drives: int = 1000) -> list[Comparison]:
     return rows
 
 
-def _beside(peer: Contender, stage: str, test: _Drives, tuning: _Drives) -> list[Comparison]:
+def _beside(peer: TimedMatcher, stage: str, test: _Drives, tuning: _Drives) -> list[PeerTiming]:
     ours, rows = Ours(test.roads, _URBAN.sigma_m), []
     for spacings_m in ((0,), _SPACINGS_M):
         thinned = {spacing_m: tuning.thinned(spacing_m) for spacing_m in spacings_m}
@@ -106,7 +106,7 @@ def _beside(peer: Contender, stage: str, test: _Drives, tuning: _Drives) -> list
             note = f"wrong: {own.wrong_share:.1%} against {theirs.wrong_share:.1%}"
             given = "thinned alike" if own_m else "all fixes"
             times_s, accurate = (own.million_s, theirs.million_s), own.wrong_share <= _MOST_WRONG_SHARE
-            rows.append(Comparison(f"{stage}, {given}", name, *times_s, 2.0, note, accurate))
+            rows.append(PeerTiming(f"{stage}, {given}", name, *times_s, 2.0, note, accurate))
     return rows
 
 

@@ -19,28 +19,30 @@ import pandas as pd
 
 from benchmarks.comparison import map_of
 from benchmarks.episodes_as_driven import drive_with_trips
-from experiments.evaluation import Timings, enter_predictors, evaluate
-from experiments.output.console import print_table
+from experiments.jobs.predictor_specs import check_predictors
+from experiments.jobs.simulation import record_queues, simulate_trips
 from experiments.output.tables import bootstrap_of, errors_per_jam_met, resampled_counts, score_tables
+from experiments.pipeline.driving import DrivenRun
+from experiments.pipeline.evaluation import evaluate
+from experiments.pipeline.forecasting import Forecasts, fit_driver
+from experiments.pipeline.matchers import matcher_for
+from experiments.pipeline.observing import receiver_for, time_zone
+from experiments.pipeline.scoring_context import ScoringContext
+from experiments.pipeline.timings import Timings
+from experiments.report.terminal import print_table
 from experiments.scoring.encounters import list_encounters, weighted_counts
 from experiments.scoring.intervals import interval
 from experiments.scoring.jams import Day, TimedJams, queue_tables
-from experiments.scoring.judging import Bench
+from experiments.scoring.observed import ObservedTrip
 from experiments.scoring.outcomes import COUNTED
 from experiments.scoring.pieces import Piece, prepare_pieces
-from experiments.simulation import record_queues, simulate_trips
-from experiments.stages.driving import DrivenRun
-from experiments.stages.forecasting import Forecasts, fit_driver
-from experiments.stages.matchers import matcher_for
-from experiments.stages.observing import receiver_for, time_zone
-from experiments.study import ObservedTrip
 from experiments.workers import Workers
 from predictors.forecast_log import ForecastLog
+from predictors.harness.registry import Spec
 from predictors.matching import matched_trip
-from predictors.registry import Spec
 from predictors.warning import Rule, Stretches, Warnings, first_warnings
-from scenarios import cache
 from scenarios.records import Floats
+from scenarios.runtime import cache
 from scenarios.scenario_file import load_scenario, parse_assignments
 from scenarios.settings.scenario import Scenario
 from sim.driving import DrivenTrip
@@ -51,7 +53,7 @@ PREDICTORS = ("habit", "markov")
 
 class _Seed(NamedTuple):
     scenario: Scenario
-    bench: Bench
+    context: ScoringContext
     episodes: Sequence[DrivenRun]
     driven: Sequence[Path]
     """Each episode with its trips in it."""
@@ -63,19 +65,19 @@ def main(name: str, seeds: int, parts: Sequence[str], settings: Mapping[str, obj
         for seed in range(seeds):
             scenario = load_scenario(name, osm=None if name == "demo" else map_of(name), settings=settings, seed=seed)
             simulated = simulate_trips(scenario, workers, Timings())
-            episodes, ground = record_queues(scenario, simulated, workers, Timings())
-            entrants, _ = enter_predictors(PREDICTORS, scenario.warning)
-            evaluation = evaluate(simulated.study, ground, scenario.warning, entrants, workers, Timings())
-            by_lead, pairs, *_ = score_tables(bench := evaluation.bench, evaluation.verdicts)
+            episodes, conditions = record_queues(scenario, simulated, workers, Timings())
+            specs, _ = check_predictors(PREDICTORS, scenario.warning)
+            evaluation = evaluate(simulated.study, conditions, scenario.warning, specs, workers, Timings())
+            by_lead, pairs, *_ = score_tables(context := evaluation.context, evaluation.predictor_scores)
             scores.append(by_lead.query("lead_s == 60"))
             ratios.append(pairs.query("lead_s == 60 and predictor == 'habit'"))
             if "agreement" in parts:
                 driven = drive_with_trips(simulated.city, simulated.runs, simulated.jammed, episodes, workers)
-                for label, verdict in evaluation.verdicts.items():
-                    work = partial(_cells, _Seed(scenario, bench, episodes, driven), label, evaluation.sources[label])
-                    cells = pd.concat(workers.map(partial(work, verdict.rules), bench.study.tested, label))
-                    for way, own in (("as driven", cells), ("every trip", verdict.findings.cells)):
-                        totals.append((label, way, *_resampled(bench, own[own["lead_s"] == 60])))
+                for label, scored in evaluation.predictor_scores.items():
+                    work = partial(_cells, _Seed(scenario, context, episodes, driven), label, evaluation.sources[label])
+                    cells = pd.concat(workers.map(partial(work, scored.rules), context.study.tested, label))
+                    for way, own in (("as driven", cells), ("every trip", scored.findings.cells)):
+                        totals.append((label, way, *_resampled(context, own[own["lead_s"] == 60])))
                 _print_agreement(totals, seed + 1)
             if "spread" in parts and seed:
                 _print_spread(pd.concat(scores), pd.concat(ratios))
@@ -104,16 +106,16 @@ def _print_agreement(totals: Sequence[tuple[str, str, Floats, int]], seeds: int)
     print_table(f"Errors per jam met at 60 s, {seeds} seeds", pd.DataFrame(rows, columns=headings).round(3))
 
 
-def _resampled(bench: Bench, cells: pd.DataFrame) -> tuple[Floats, int]:
+def _resampled(context: ScoringContext, cells: pd.DataFrame) -> tuple[Floats, int]:
     """The counts in the sample and in each resample, with every seed's meetings adding up to 1; and the meetings."""
-    counts = resampled_counts(bootstrap_of(bench), cells, COUNTED, {})
+    counts = resampled_counts(bootstrap_of(context), cells, COUNTED, {})
     return counts / (counts[0, 0] + counts[2, 0]), int(cells["meetings"].sum())
 
 
 def _cells(seed: _Seed, label: str, clear: Forecasts, rules: list[list[Rule]], driver: str) -> pd.DataFrame:
     """A trip that is in an episode is scored there, and against all other jams as on its clear day."""
-    scenario, bench, episodes, _ = seed
-    study, days, zone = bench.study, scenario.days, time_zone(bench.study.city, scenario)
+    scenario, context, episodes, _ = seed
+    study, days, zone = context.study, scenario.days, time_zone(context.study.city, scenario)
     history, tests = study.drivers[driver].split()
     predictor = fit_driver(study, Spec.parse(label), study.drivers[driver], [past.trip for past in history])
     on_own_clock, in_episodes = _tables(tuple(episodes)), _by_trip(tuple(seed.driven))
@@ -122,7 +124,7 @@ def _cells(seed: _Seed, label: str, clear: Forecasts, rules: list[list[Rule]], d
     for test, log in zip(tests, clear.of(driver).logs, strict=True):
         day = int(test.trip.name.split("-")[1])
         zero_s, is_weekend, own = days.zero_hour_s(day, zone), days.is_weekend(day), in_episodes.get(test.trip.name, [])
-        score = partial(_encounters, bench, rules[bench.half(driver, test.trip.start_s)])
+        score = partial(_encounters, context, rules[context.half(driver, test.trip.start_s)])
         found = score(test, log, Day(zero_s, *on_own_clock[is_weekend]))
         rows = [found[~found["jam"].isin([jam for jam, _ in own])]]
         for jam, driven in (pair for pair in own if pair[1].fate is Fate.ARRIVED):
@@ -157,17 +159,19 @@ def _by_trip(driven: tuple[Path, ...]) -> dict[str, list[tuple[int, DrivenTrip]]
     return found
 
 
-def _encounters(bench: Bench, rules: list[Rule], trip: ObservedTrip, log: ForecastLog, day: Day) -> pd.DataFrame:
-    roads, shifted = bench.study.city.roads, bench.ground.jams
+def _encounters(
+    context: ScoringContext, rules: list[Rule], trip: ObservedTrip, log: ForecastLog, day: Day
+) -> pd.DataFrame:
+    roads, shifted = context.study.city.roads, context.conditions.jams
     jams = TimedJams(shifted.names, shifted.edge, shifted.weight, np.array([-np.inf]), [day], hold_cars_up=False)
-    ground = replace(bench.ground, jams=jams)
+    conditions = replace(context.conditions, jams=jams)
 
     def warn(piece: Piece, horizons_s: Floats, thresholds: Floats) -> Warnings:
         queues = jams.reported(piece.track)
-        return first_warnings(roads, ground.travel_s, log, piece.believed, queues, horizons_s, thresholds)
+        return first_warnings(roads, conditions.travel_s, log, piece.believed, queues, horizons_s, thresholds)
 
-    pieces = prepare_pieces(roads, ground, bench.grid.leads, [], [trip])
-    return list_encounters(warn, pieces, [rules], bench.grid, lambda _: jams.weight)
+    pieces = prepare_pieces(roads, conditions, context.grid.leads, [], [trip])
+    return list_encounters(warn, pieces, [rules], context.grid, lambda _: jams.weight)
 
 
 if __name__ == "__main__":

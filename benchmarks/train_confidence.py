@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 from sklearn.neural_network import MLPClassifier
 
-from experiments.evaluation import Timings
-from experiments.output.console import print_table
-from experiments.real_trips import REAL_SIGMA_M, real_trips
-from experiments.simulation import simulate_trips
-from experiments.stages.observing import receiver_for
-from experiments.study import ObservedTrip, Study
+from experiments.jobs.simulation import simulate_trips
+from experiments.pipeline.observing import receiver_for
+from experiments.pipeline.real_trips import REAL_SIGMA_M, real_trips
+from experiments.pipeline.study import Study
+from experiments.pipeline.timings import Timings
+from experiments.report.terminal import print_table
+from experiments.scoring.observed import ObservedTrip
 from experiments.workers import Workers
 from predictors.matching import Matcher
 from predictors.matching.confidence import WEIGHTS, confidence

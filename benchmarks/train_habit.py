@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.real_trips import real_trips
+from experiments.pipeline.real_trips import real_trips
 from experiments.workers import Workers
 from predictors.methods.habit.diary import Uses
 from predictors.methods.habit.examples import DriverSplit, turn_examples
 from predictors.methods.habit.fleet import Fleet
 from predictors.methods.habit.memory import Memory
-from predictors.methods.habit.network import Examples, Network, train
+from predictors.methods.habit.network import Examples, Perceptron, train
 from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.weights import FILE, Networks
 from scenarios.city import build_city
@@ -48,11 +48,11 @@ def memories(classes: Classes, networks: Networks) -> Iterator[tuple[Memory, Tri
             yield from split.memories(fleet)
 
 
-def untrained(features: int, units: tuple[int, int]) -> Network:
-    return Network.untrained(features, units, np.random.default_rng(0))
+def untrained(features: int, units: tuple[int, int]) -> Perceptron:
+    return Perceptron.untrained(features, units, np.random.default_rng(0))
 
 
-def fresh(parts: Iterable[Examples | None], units: tuple[int, int], size: int, epochs: int) -> Network:
+def fresh(parts: Iterable[Examples | None], units: tuple[int, int], size: int, epochs: int) -> Perceptron:
     examples = Examples.join(list(filter(None, parts)))
     return train(untrained(examples.features.shape[1], units), examples.batches(size), epochs, rate=5e-3)
 

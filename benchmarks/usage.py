@@ -30,7 +30,7 @@ class Usage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Desk:
+class Workspace:
     """A working folder with a cache of its own."""
 
     folder: Path
@@ -59,9 +59,9 @@ class Desk:
 
 
 @contextmanager
-def empty_desk(*, compiled: bool = True) -> Iterator[Desk]:
+def empty_desk(*, compiled: bool = True) -> Iterator[Workspace]:
     with TemporaryDirectory() as scratch:
-        yield Desk(Path(scratch), compiled)
+        yield Workspace(Path(scratch), compiled)
 
 
 def sized(drivers: int, history: int, test: int, jams: int) -> list[str]:
@@ -71,5 +71,5 @@ def sized(drivers: int, history: int, test: int, jams: int) -> list[str]:
 
 def compile_kernels(*options: str) -> None:
     """numba compiles once for each installation, and should not do so in whatever is timed first."""
-    with empty_desk() as desk:
-        desk.job(*sized(20, 7, 5, 3), *options)
+    with empty_desk() as workspace:
+        workspace.job(*sized(20, 7, 5, 3), *options)

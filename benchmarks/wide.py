@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from benchmarks.comparison import data_folder, map_of
 from benchmarks.usage import Usage, compile_kernels, empty_desk, sized
-from experiments.output.console import print_table
 from experiments.output.results import Results
-from predictors.registry import BUILT_IN
+from experiments.report.terminal import print_table
+from predictors.harness.registry import BUILT_IN
 
 _EVERY_PREDICTOR = [f"--predictor={name}" for name in BUILT_IN]
 _COMMANDS = ("queue_warning", "replay", "export", "sweep", "reproduce", "validate")
@@ -31,18 +31,18 @@ def _show(what: str, usage: Usage, results: Results | None = None) -> None:
 
 def commands() -> None:
     """On the demo town, one after another with one cache."""
-    with empty_desk(compiled=False) as desk:
-        _show("the demo, for the first time after installing", *desk.job())
+    with empty_desk(compiled=False) as workspace:
+        _show("the demo, for the first time after installing", *workspace.job())
     compile_kernels()
-    with empty_desk() as desk:
+    with empty_desk() as workspace:
         for name, text in {"bad.toml": "[drivers]\ncuont = 3", "sweep.toml": _SWEEP, "script.py": _FROM_PYTHON}.items():
-            (desk.folder / name).write_text(text)
+            (workspace.folder / name).write_text(text)
         helps = [f"experiments.{name} --help" for name in _COMMANDS] + ["scenarios --help", "predictors --help"]
-        _show("--help, the slowest", max(desk.python("-m", *line.split()) for line in helps))
-        _show("a misspelt key", desk.python("-m", "experiments.queue_warning", "--scenario=bad.toml", status=2))
-        _show("the demo", *desk.job())
-        _show("the demo from the cache", desk.job()[0])
-        _show("the demo from the cache, in Python", desk.python("script.py"))
+        _show("--help, the slowest", max(workspace.python("-m", *line.split()) for line in helps))
+        _show("a misspelt key", workspace.python("-m", "experiments.queue_warning", "--scenario=bad.toml", status=2))
+        _show("the demo", *workspace.job())
+        _show("the demo from the cache", workspace.job()[0])
+        _show("the demo from the cache, in Python", workspace.python("script.py"))
         for line in (
             "scenarios list",
             "scenarios new town.toml --extends demo",
@@ -57,24 +57,24 @@ def commands() -> None:
             "experiments.replay parquet --scenario demo --out replay",
             "experiments.validate ranking out replay --out ranking",
         ):
-            _show(line, desk.python("-m", *line.split()))
-    with empty_desk() as desk:
-        (desk.folder / "script.py").write_text(_FROM_PYTHON)
-        _show("the demo, in Python", desk.python("script.py"))
+            _show(line, workspace.python("-m", *line.split()))
+    with empty_desk() as workspace:
+        (workspace.folder / "script.py").write_text(_FROM_PYTHON)
+        _show("the demo, in Python", workspace.python("script.py"))
 
 
 def cities() -> None:
     for scenario in ("ann_arbor", "beijing"):
-        with empty_desk() as desk:
+        with empty_desk() as workspace:
             for what in (scenario, f"{scenario} from the cache"):
-                _show(what, *desk.job("--scenario", scenario, "--osm", map_of(scenario)))
+                _show(what, *workspace.job("--scenario", scenario, "--osm", map_of(scenario)))
 
 
 def maps() -> None:
     """Each whole map, with a small population."""
     for file in sorted((data_folder() / "maps").glob("*.osm*")):
-        with empty_desk() as desk:
-            _show(file.name, *desk.job("--osm", file, *sized(30, 7, 5, 5)))
+        with empty_desk() as workspace:
+            _show(file.name, *workspace.job("--osm", file, *sized(30, 7, 5, 5)))
 
 
 def growth() -> None:
@@ -82,8 +82,8 @@ def growth() -> None:
     compile_kernels(*_EVERY_PREDICTOR)
     columns = {}
     for what, size in {"small": (8, 7, 7), "10 x drivers": (80, 7, 7), "10 x days": (8, 70, 70)}.items():
-        with empty_desk() as desk:
-            usage, results = desk.job("--osm", map_of("newport"), *sized(*size, 2), *_EVERY_PREDICTOR)
+        with empty_desk() as workspace:
+            usage, results = workspace.job("--osm", map_of("newport"), *sized(*size, 2), *_EVERY_PREDICTOR)
         _show(what, usage, results)
         columns[what] = [f"{results.run['timings_s'][f'forecasts: {name}']:.1f}" for name in BUILT_IN]
     print_table("Seconds for each predictor", pd.DataFrame({"predictor": list(BUILT_IN)} | columns))
@@ -91,10 +91,10 @@ def growth() -> None:
 
 def traces() -> None:
     """VED at its full size, made of the vehicles at hand and copies of them under other ids."""
-    with empty_desk() as desk:
-        (folder := desk.folder / "ved").mkdir()
+    with empty_desk() as workspace:
+        (folder := workspace.folder / "ved").mkdir()
         rows = sum(_doubled(file, folder) for file in (data_folder() / "ved" / "weekly").iterdir())
-        job = desk.job(folder, "--osm", map_of("ann_arbor"), "--predictor=markov", module="replay")
+        job = workspace.job(folder, "--osm", map_of("ann_arbor"), "--predictor=markov", module="replay")
         _show(f"a replay of {rows:,} rows with markov", *job)
 
 
@@ -106,8 +106,8 @@ def _doubled(file: Path, folder: Path) -> int:
 
 
 def crowd() -> None:
-    with empty_desk() as desk:
-        job = desk.job("--scenario=beijing", "--osm", map_of("beijing"), *sized(1000, 52, 4, 24))
+    with empty_desk() as workspace:
+        job = workspace.job("--scenario=beijing", "--osm", map_of("beijing"), *sized(1000, 52, 4, 24))
         _show("1,000 drivers for 8 weeks in Beijing", *job)
 
 

@@ -20,8 +20,8 @@ class UsualPlace(DestinationPredictor):
     def fit_destinations(self, history):
         return np.array([trip.departure.hour for trip in history.trips]), history.destinations
 
-    def chances(self, learned, outing, now):
+    def chances(self, learned, state, now):
         hours, places = learned
         weights = np.exp(-np.abs(hours - now.departure.hour) / self.spread_h)
         known = places >= 0  # the other trips ended somewhere new
-        return np.bincount(places[known], weights[known], len(outing.history.places)) / weights.sum()
+        return np.bincount(places[known], weights[known], len(state.history.places)) / weights.sum()

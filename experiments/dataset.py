@@ -37,15 +37,15 @@ def load(
     seed: int | None = None,
 ) -> Dataset:
     """The trips that a run with these arguments uses, or with `traces` a replay. It shares their cache."""
-    from experiments.evaluation import Timings
-    from experiments.replaying import replay_scenario, replayed_trips
-    from experiments.request import Request
-    from experiments.simulation import simulate_trips
-    from experiments.stages.fleet_trips import FleetTrips
-    from experiments.stages.splitting import split_by_time
+    from experiments.jobs.real_traces import replay_scenario, replayed_trips
+    from experiments.jobs.request import Request
+    from experiments.jobs.simulation import simulate_trips
+    from experiments.pipeline.fleet_trips import FleetTrips
+    from experiments.pipeline.splitting import split_by_time
+    from experiments.pipeline.timings import Timings
     from experiments.workers import InProcess
     from scenarios.city import build_city
-    from scenarios.readers import Reader
+    from scenarios.settings.readers import Reader
 
     # No pool, since its workers would import the caller's script and begin its training again.
     request, workers = Request(scenario, osm, None, settings or {}, seed), InProcess()

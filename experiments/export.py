@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from experiments import request as options
-from experiments.request import Request
-from scenarios import command
+from experiments.jobs import request as options
+from experiments.jobs.request import Request
+from scenarios.runtime import command
 
 app = command.command_line()
 
@@ -24,12 +24,12 @@ def run(
     workers: int | None = None,
 ) -> None:
     """The command's work, from Python."""
-    from experiments.evaluation import Timings
+    from experiments.jobs.simulation import simulate_trips
     from experiments.output.folder import check_folder, replacing
     from experiments.output.trace_export import Format, export_study
-    from experiments.simulation import simulate_trips
+    from experiments.pipeline.timings import Timings
     from experiments.workers import Workers
-    from scenarios.readers import Reader
+    from scenarios.settings.readers import Reader
 
     kind = Format(file_format)
     scenario_settings = Request(scenario, osm, None, settings or {}, seed).load(Reader.EXPORT)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from experiments import request as options
-from experiments.request import Request, conclude
-from scenarios import command
+from experiments.jobs import request as options
+from experiments.jobs.request import Request, conclude
+from scenarios.runtime import command
 
 if TYPE_CHECKING:
     from experiments.output.results import Results
@@ -29,7 +29,7 @@ def run(
     gui: bool = False,
 ) -> "Results":
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
-    from experiments.simulation import simulate
+    from experiments.jobs.simulation import simulate
     from experiments.workers import Workers
 
     request = Request(scenario, osm, predictors, settings or {}, seed)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from experiments import request as options
-from experiments.request import Request, conclude
-from scenarios import command
+from experiments.jobs import request as options
+from experiments.jobs.request import Request, conclude
+from scenarios.runtime import command
 
 if TYPE_CHECKING:
     from experiments.output.results import Results
@@ -28,7 +28,7 @@ def run(
     out: str | Path | None = None,
 ) -> "Results":
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
-    from experiments.replaying import replay
+    from experiments.jobs.real_traces import replay
     from experiments.workers import Workers
 
     with Workers(workers) as pool:

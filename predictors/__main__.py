@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from predictors.registry import NEED_NO_FORECAST, SEE_THE_TRUTH, Spec, SpecError, known_names
+from predictors.harness.registry import NEED_NO_FORECAST, SEE_THE_TRUTH, Spec, SpecError, known_names
 from scenarios.errors import InputError
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -35,9 +35,9 @@ def check(
     predictor: Annotated[str, typer.Argument(metavar="P", help="NAME or FILE.py:Class, with optional (key=value).")],
 ) -> None:
     """Test a predictor's properties. The status is 1 if one fails."""
-    from predictors.checking.properties import check_predictor, require_loading
-    from predictors.isolation import isolated
-    from predictors.running import PredictorError
+    from predictors.harness.checking.properties import check_predictor, require_loading
+    from predictors.harness.isolation import isolated
+    from predictors.harness.running import PredictorError
 
     try:
         spec = Spec.parse(predictor)

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numba import njit
 
 from predictors.contract import Destinations, Forecast, Past, Predictor, Progress
-from predictors.history import History
 from predictors.limits import check_range, check_switch
 from predictors.paths import by_the_map
-from predictors.places import Places, cluster_places, trip_ends
-from predictors.route_model import RouteModel, RouteTables
-from predictors.trails import FleetTrails, Rows, Trails, period
-from predictors.ways import FamiliarWays, FastestWays
+from predictors.routes.history import History
+from predictors.routes.places import Places, cluster_places, trip_ends
+from predictors.routes.route_model import RouteModel, RouteTables
+from predictors.routes.trails import FleetTrails, Rows, Trails, period
+from predictors.routes.ways import FamiliarWays, FastestWays
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph, RouteTree
+from scenarios.runtime.compiling import compiled
 
 Learned = TypeVar("Learned")
 
@@ -30,7 +30,7 @@ _HALF_FAMILIAR_PASSES = 3.0
 
 
 @dataclass(frozen=True, slots=True)
-class Habits(Generic[Learned]):
+class DriverModel(Generic[Learned]):
     """The model of one driver."""
 
     history: History
@@ -44,7 +44,7 @@ class Habits(Generic[Learned]):
 
 
 @dataclass(slots=True)
-class Outing:
+class TripState:
     """The state of one trip."""
 
     history: History
@@ -63,7 +63,7 @@ class Outing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DestinationPredictor(Predictor[Habits[Learned], Outing]):
+class DestinationPredictor(Predictor[DriverModel[Learned], TripState]):
     """Subclass this with `fit_destinations` and `chances`; the routes then come from pheromone trails.
 
     `predictors.route_model` gives their order.
@@ -101,21 +101,21 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         """Take in `history.trips[-1]` between two refits, while the places stay as they are."""
         return learned
 
-    def start_destinations(self, learned: Learned, outing: Outing, now: Progress) -> Any:
-        """What to keep in `outing.memory` for this trip. Like `chances`, it is called only if there are places."""
+    def start_destinations(self, learned: Learned, state: TripState, now: Progress) -> Any:
+        """What to keep in `state.memory` for this trip. Like `chances`, it is called only if there are places."""
         return None
 
     @abstractmethod
-    def chances(self, learned: Learned, outing: Outing, now: Progress) -> Floats:
+    def chances(self, learned: Learned, state: TripState, now: Progress) -> Floats:
         """The chance of each place, at every forecast. What they leave of 1 is the chance of somewhere new."""
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Any:
         return FleetTrails.lay(roads, trips) if self.fleet else None
 
-    def fit(self, past: Past) -> Habits[Learned]:
+    def fit(self, past: Past) -> DriverModel[Learned]:
         return self._refit(past, trip_ends(past.trips), Trails().extended(past.roads, past.trips), None)
 
-    def learn(self, model: Habits[Learned], past: Past) -> Habits[Learned]:
+    def learn(self, model: DriverModel[Learned], past: Past) -> DriverModel[Learned]:
         known = model.history
         if len(past.trips) != len(known.trips) + 1:
             return self.fit(past)
@@ -128,7 +128,7 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         learned = self.learn_destinations(model.learned, history)
         return replace(model, history=history, learned=learned, ends_xy_m=ends_xy_m)
 
-    def start(self, model: Habits[Learned], now: Progress) -> Outing:
+    def start(self, model: DriverModel[Learned], now: Progress) -> TripState:
         history, trails = model.history, model.history.trails
         origin = int(history.places.locate(now.start_xy_m)[0])
         on_time = trails.period == period(now.departure)
@@ -136,12 +136,12 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
         pheromone = trails.pheromone(self.evaporation) * np.where(on_time, 1.0, max(self.other_times, 1e-6))
         rows = trails.rows(history.roads)
         routes = RouteModel(self._route_tables(model, origin, pheromone, rows))
-        outing = Outing(history, origin, pheromone, rows, routes, model.fastest)
+        state = TripState(history, origin, pheromone, rows, routes, model.fastest)
         if len(history.places):
-            outing.memory = self.start_destinations(model.learned, outing, now)
-        return outing
+            state.memory = self.start_destinations(model.learned, state, now)
+        return state
 
-    def forecast(self, model: Habits[Learned], state: Outing, now: Progress) -> Forecast:
+    def forecast(self, model: DriverModel[Learned], state: TripState, now: Progress) -> Forecast:
         history = model.history
         weights = np.zeros(history.size)
         if len(weights) > 1:
@@ -151,7 +151,7 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
             weights = state.routes.reweighted(now.edges, weights)
         return Forecast(*state.routes.paths(now.edges, weights), Destinations(history.places.xy_m, weights[:-1]))
 
-    def _route_tables(self, model: Habits[Learned], origin: int, pheromone: Floats, rows: Rows) -> RouteTables:
+    def _route_tables(self, model: DriverModel[Learned], origin: int, pheromone: Floats, rows: Rows) -> RouteTables:
         history, ways = model.history, model.familiar
         roads, trails = history.roads, history.trails
         trips = pheromone * np.maximum(trails.length_m, 1.0)  # a long trip tells as much as a short one
@@ -166,17 +166,19 @@ class DestinationPredictor(Predictor[Habits[Learned], Outing]):
             by_the_map(roads), way_of, ways.cost_s, ways.edge_s, roads.turn_delay_s,
         )  # fmt: skip
 
-    def _is_stale(self, model: Habits[Learned], past: Past) -> bool:
+    def _is_stale(self, model: DriverModel[Learned], past: Past) -> bool:
         return past.trips[-1].end_s - past.trips[model.fitted_trips - 1].end_s >= self.refit_days * _DAY_S
 
-    def _refit(self, past: Past, ends_xy_m: Floats, trails: Trails, old: Habits[Learned] | None) -> Habits[Learned]:
+    def _refit(
+        self, past: Past, ends_xy_m: Floats, trails: Trails, old: DriverModel[Learned] | None
+    ) -> DriverModel[Learned]:
         history = _history(past, self.find_places(ends_xy_m, past), ends_xy_m, trails)
         fleet = past.fleet if isinstance(past.fleet, FleetTrails) and self.fleet else None
         # Searching the map anew is dear, so it waits until the history has doubled.
         trips = 1 << len(past.trips).bit_length() >> 1
         familiar = old.familiar if old and old.familiar.trips == trips else _familiar_ways(history, trips, fleet)
         learned, fastest = self.fit_destinations(history), old.fastest if old else FastestWays()
-        return Habits(history, learned, len(past.trips), ends_xy_m, fleet, familiar, fastest)
+        return DriverModel(history, learned, len(past.trips), ends_xy_m, fleet, familiar, fastest)
 
 
 def _familiar_ways(history: History, trips: int, fleet: FleetTrails | None) -> FamiliarWays:
@@ -193,7 +195,7 @@ def _history(past: Past, places: Places, ends_xy_m: Floats, trails: Trails) -> H
     return History(past.roads, tuple(past.trips), places, origins, destinations, trails, past.seed)
 
 
-@njit(cache=True)
+@compiled()
 def _complete(weights: Floats) -> None:
     """Give somewhere new, the last entry, what the places leave."""
     total = weights.sum()

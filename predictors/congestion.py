@@ -1,11 +1,11 @@
 """Estimating the traffic ahead by adding up forecasts road by road, as the whole-route HMM's paper proposes."""
 
 import numpy as np
-from numba import njit
 
 from predictors.forecast_log import ForecastLog
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 # Assumed, by road class from motorway to residential: what a lane carries through its junctions.
 _LANE_CAPACITY_PER_H = np.array([1800, 1400, 900, 800, 600, 400, 400])
@@ -21,7 +21,7 @@ def add_expected_cars(
     _add_paths(counts, travel_s, log.weights, log.edge_start, log.edges, *paths, window_s - left_s)
 
 
-@njit(cache=True)
+@compiled()
 def _add_paths(
     counts: Floats, travel_s: Floats, weights: Floats, edge_start: Ints, edges: Edges, first: int, last: int,
     window_s: float,

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from predictors.contract import REACH_S
-from predictors.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
+from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 NO_ROW = -1
 
@@ -74,7 +74,7 @@ def expand(
     return list(paths), path_weights
 
 
-@njit(cache=True)
+@compiled()
 def _grow(
     tree: PathTree, turn_start: Ints, turn_edge: Edges, travel_s: Floats, first_row: Ints, chances: Floats, start: int,
     weights: Floats, least_weight: float,

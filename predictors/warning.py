@@ -11,12 +11,12 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from predictors.forecast_log import ForecastLog, PathArrays
 from predictors.matching import Match
 from scenarios.records import NO_EDGE, Bools, Edges, Fixes, Floats, Ints, JamMessage, Track, Trip
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 NEVER = 1.0
 """The threshold that no chance exceeds."""
@@ -143,7 +143,7 @@ def to_exceed(thresholds: Floats) -> Floats:
     return np.where(thresholds < NEVER, thresholds + _ROUNDING, np.inf)
 
 
-@njit(cache=True)
+@compiled()
 def _apply_rule(  # noqa: C901 (one loop, because calls that pass arrays are slow)
     forecasts: PathArrays, seconds: tuple[Floats, Ints, Floats, Floats],
     queues: tuple[Ints, Ints, Floats, Floats, Floats, Floats], length_m: Floats, travel_s: Floats,

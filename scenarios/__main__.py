@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scenarios import command
+from scenarios.runtime import command
 
 app = command.command_line()
 app.info.help = __doc__
@@ -62,8 +62,8 @@ def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete all but downloaded maps. Not during a run.")] = False,
 ) -> None:
     """Say where the cache is and what it holds."""
-    from scenarios import cache_upkeep
-    from scenarios.cache import cache_root
+    from scenarios.runtime import cache_upkeep
+    from scenarios.runtime.cache import cache_root
 
     if clear:
         cache_upkeep.clear()

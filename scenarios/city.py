@@ -8,16 +8,16 @@ from typing import Literal, cast
 
 import numpy as np
 
-from scenarios import cache
 from scenarios.area import MAX_AREA_KM2, Box, DrivingSide, driving_side_at, time_zone_at
 from scenarios.errors import InputError, blaming
-from scenarios.packed_files import open_unpacked
-from scenarios.places import Sites, place_chances
+from scenarios.network.packed_files import open_unpacked
+from scenarios.network.sumocfg.configuration import read_configuration
+from scenarios.network.sumocfg.scenario import SumoScenario, copy_scenario
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph
+from scenarios.runtime import cache
 from scenarios.settings.maps import MapSettings
-from scenarios.sumocfg.configuration import read_configuration
-from scenarios.sumocfg.scenario import SumoScenario, copy_scenario
+from scenarios.sites.places import Sites, place_chances
 
 _NETWORK = "city.net.xml.gz"
 _LEAST_CORE_M = 2000.0
@@ -26,7 +26,7 @@ _Kind = Literal["osm", "network", "sumo"]
 
 
 @dataclass(frozen=True)
-class _Contents:
+class _CityRecord:
     roads: RoadGraph
     place_chances: Floats
     time_zone: str
@@ -73,8 +73,8 @@ class City:
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path) -> _Contents:
-    return cast("_Contents", cache.read_record(folder))
+def _load(folder: Path) -> _CityRecord:
+    return cast("_CityRecord", cache.read_record(folder))
 
 
 def build_city(settings: MapSettings) -> City:
@@ -106,7 +106,7 @@ def map_file(settings: MapSettings) -> Path:
 
 
 def _build(source: Path, kind: _Kind, box: Box | None, wanted_side: DrivingSide | None, folder: Path) -> None:
-    from scenarios.sumo_network import driving_side_of
+    from scenarios.network.reading import driving_side_of
 
     if kind == "osm":
         roads, sites, notes = _from_osm(source, box, wanted_side, folder / _NETWORK)
@@ -129,13 +129,13 @@ def _build(source: Path, kind: _Kind, box: Box | None, wanted_side: DrivingSide 
         "and get no places or jams"
     )
     time_zone = time_zone_at(*roads.projection.to_lonlat(roads.shape_xy_m.mean(axis=0)))
-    cache.write_record(folder, _Contents(roads, place_chances(roads, sites), time_zone, side, notes))
+    cache.write_record(folder, _CityRecord(roads, place_chances(roads, sites), time_zone, side, notes))
 
 
 def _from_network(source: Path, network: Path, *, anywhere: bool) -> tuple[RoadGraph, Sites, list[str]]:
     import gzip
 
-    from scenarios.sumo_network import IN_THE_ATLANTIC, read_network
+    from scenarios.network.reading import IN_THE_ATLANTIC, read_network
 
     roads = read_network(source, anywhere=anywhere)
     with open_unpacked(source) as file, gzip.open(network, "wb", compresslevel=1) as copy:
@@ -154,11 +154,11 @@ def _from_network(source: Path, network: Path, *, anywhere: bool) -> tuple[RoadG
 def _from_osm(
     source: Path, box: Box | None, side: DrivingSide | None, network: Path
 ) -> tuple[RoadGraph, Sites, list[str]]:
+    from scenarios.network.reading import read_network
     from scenarios.osm.car_roads import car_roads
     from scenarios.osm.extract import read_osm
     from scenarios.osm.netconvert import write_network
     from scenarios.osm.site_tags import find_sites
-    from scenarios.sumo_network import read_network
 
     elements = read_osm(source, box)
     streets = car_roads(elements)

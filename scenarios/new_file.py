@@ -6,9 +6,9 @@ from pathlib import Path
 from string import Template
 
 from scenarios.errors import InputError, blaming
+from scenarios.network.sumocfg.configuration import read_configuration
 from scenarios.scenario_file import BUILT_IN, load_scenario, spell_value
 from scenarios.settings.maps import map_key
-from scenarios.sumocfg.configuration import read_configuration
 
 _BOX_HINT = "# For a part of the map, add box = [west, south, east, north]; `check` shows the degrees.\n"
 _BACKGROUND = """[background]

@@ -21,7 +21,7 @@ from sim.jams.feed import Feed
 from sim.jams.life import JamLife
 from sim.jams.record import JamRecord, record_jam
 from sim.recorder import Recorder
-from sim.road import Car, Fate, Journey, Process, Road
+from sim.road import Car, CarRecord, Fate, Process, Road
 from sim.runs import RunPlan, RunSettings
 from sim.sumo import start_sumo
 from sim.sumo_files import NETWORK, copy_inputs, write_config, write_traffic
@@ -53,7 +53,7 @@ class RunResult:
     trips: list[DrivenTrip]
     jams: list[JamRecord]
     background_removed: int
-    journeys: dict[str, Journey]
+    journeys: dict[str, CarRecord]
 
 
 def drive(

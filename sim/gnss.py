@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from scenarios.records import Bools, Fixes, Floats
+from scenarios.runtime.compiling import compiled
 from scenarios.settings.gnss import GnssProfile
 
 
@@ -37,7 +37,7 @@ class Receiver:
         return Fixes(np.asarray(time_s, float)[kept], (xy_m + error_m)[kept])
 
 
-@njit(cache=True)
+@compiled()
 def _drift(error: Floats, normal: Floats, memory: float) -> Floats:
     """Advance `error`, a Gauss-Markov process of variance 1 on each axis, and return its course."""
     course = np.empty((len(normal), 2))
@@ -47,7 +47,7 @@ def _drift(error: Floats, normal: Floats, memory: float) -> Floats:
     return course
 
 
-@njit(cache=True)
+@compiled()
 def _outages(in_outage: bool, elapsed: int, uniform: Floats, begin_chance: float, end_chance: float) -> Bools:
     lost = np.empty(len(uniform), np.bool_)
     for second in range(len(uniform)):

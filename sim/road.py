@@ -47,7 +47,7 @@ class Car:
 
 
 @dataclass(slots=True)
-class Journey:
+class CarRecord:
     """Any car's way through a run, from when it was ready to go. A user's car counts once it has entered."""
 
     route: Edges
@@ -66,7 +66,7 @@ class Road:
         self.edge_ids: list[str] = roads.sumo_id.tolist()
         self.each_second: list[Callable[[], None]] = []
         """Called after each step, before the processes that are due."""
-        self.journeys: dict[str, Journey] = {}
+        self.journeys: dict[str, CarRecord] = {}
         self.entered: dict[str, tuple[Car, int]] = {}
         """Every car that got on the road, and when."""
         self.left: list[str] = []
@@ -86,7 +86,7 @@ class Road:
         api.vehicle.add(car.name, car.name, CAR_TYPE["id"], **car.placing)
         api.vehicle.setSpeedFactor(car.name, car.speed_factor)
         self._pending[car.name] = car
-        self.journeys[car.name] = Journey(car.route, self.now_s)
+        self.journeys[car.name] = CarRecord(car.route, self.now_s)
         self._leaving[car.name] = self.clock.event()
         return self._leaving[car.name]
 
@@ -167,7 +167,7 @@ class Road:
         if vehicle.getVehicleClass(name) in OFF_CARRIAGEWAY:
             self._not_traffic.add(name)
         else:
-            self.journeys[name] = Journey(self._route_in_sumo(name), self.now_s - vehicle.getDepartDelay(name))
+            self.journeys[name] = CarRecord(self._route_in_sumo(name), self.now_s - vehicle.getDepartDelay(name))
 
     def _route_in_sumo(self, name: str) -> Edges:
         return np.array([self.roads.edge_of.get(e, NO_EDGE) for e in self.sumo.api.vehicle.getRoute(name)], np.int32)

@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from scenarios.errors import CrashError, InputError
-from scenarios.jam_sites import BRAKING_MPS2
+from scenarios.network.sumo_programs import sumo_program
 from scenarios.records import Floats
-from scenarios.sumo_programs import sumo_program
+from scenarios.sites.jam_sites import BRAKING_MPS2
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from xml.etree import ElementTree as ET
 
 from scenarios.city import City
-from scenarios.packed_files import top_elements
+from scenarios.network.packed_files import top_elements
+from scenarios.network.sumocfg.scenario import write_options
 from scenarios.roads import RoadGraph
-from scenarios.sumocfg.scenario import write_options
 from sim.jams.bottleneck import ZONE_M, Hold
 from sim.jams.jam import Jam
 from sim.road import Road
@@ -23,7 +23,7 @@ _DRIVER_COLOUR = "255,140,0"
 
 
 @dataclass(frozen=True)
-class Inputs:
+class SumoInputs:
     """What a run reads besides the network: files in its folder, and the options of a user's scenario."""
 
     routes: Sequence[str] = ()
@@ -31,7 +31,7 @@ class Inputs:
     options: Mapping[str, object] = field(default_factory=dict)
 
 
-def copy_inputs(folder: Path, city: City, route_files: Sequence[Path], *, with_demand: bool = True) -> Inputs:
+def copy_inputs(folder: Path, city: City, route_files: Sequence[Path], *, with_demand: bool = True) -> SumoInputs:
     """Put the inputs in a folder under plain names, since SUMO splits paths at commas.
 
     Without its demand, a user's SUMO scenario still has its signals and all else that belongs to the roads.
@@ -41,19 +41,19 @@ def copy_inputs(folder: Path, city: City, route_files: Sequence[Path], *, with_d
     for file, name in zip(route_files, names, strict=True):
         shutil.copy(file, folder / name)
     if city.sumo is None:
-        return Inputs(names)
+        return SumoInputs(names)
     facts = city.sumo.facts
     for file in city.sumo.files:
         shutil.copy(file, folder)
     options = facts.options | {"ignore-route-errors": "true"}  # it may close a road that a driver means to take
     if with_demand:
-        return Inputs([*facts.routes, *names], facts.additionals, options)
+        return SumoInputs([*facts.routes, *names], facts.additionals, options)
     # The drivers' cars need no shorter step, and a whole day at one would take that much longer.
     options = {name: value for name, value in options.items() if not name.endswith("step-length")}
-    return Inputs(names, facts.without_demand, options)
+    return SumoInputs(names, facts.without_demand, options)
 
 
-def write_config(path: Path, inputs: Inputs, seed: int, *, begin_s: int = 0, teleport_s: float = -1) -> None:
+def write_config(path: Path, inputs: SumoInputs, seed: int, *, begin_s: int = 0, teleport_s: float = -1) -> None:
     """For a folder that `copy_inputs` has filled."""
     types = ET.Element("additional")
     car = ET.SubElement(types, "vType", {key: str(value) for key, value in CAR_TYPE.items()})

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from scenarios.city import build_city
 from scenarios.settings.maps import MapSettings
-from tests.commuter import commutes_in, corners_of
+from tests.support.commuter import commutes_in, corners_of
 
 FLAGS = (
     "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"

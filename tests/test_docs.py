@@ -2,20 +2,19 @@ import re
 import runpy
 import shlex
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 import typer
 
 from experiments import queue_warning
 from experiments.sweep.sweep_file import read_sweep
-from predictors.checking.properties import check_predictor
-from predictors.registry import Spec
-from scenarios.jam_sites import placed_sites
+from predictors.harness.checking.properties import check_predictor
+from predictors.harness.registry import Spec
 from scenarios.scenario_file import load_scenario, parse_assignments
 from scenarios.settings.scenario import Scenario
+from scenarios.sites.jam_sites import placed_sites
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
 COMMANDS = re.findall(

@@ -2,19 +2,17 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from experiments.jobs.request import Request
+from experiments.jobs.simulation import simulate
 from experiments.output.results import read_results
-from experiments.request import Request
-from experiments.simulation import simulate
 from experiments.workers import InProcess
-from scenarios.sumo_programs import sumo_program
-from tests.report_data import replayed
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
+from scenarios.network.sumo_programs import sumo_program
+from tests.support import EXAMPLES
+from tests.support.report_data import replayed
 
 
 def run(name, out=None, predictors=("main_road",), **settings):

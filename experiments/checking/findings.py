@@ -11,19 +11,19 @@ from agents.plans import PlannedTrip
 from experiments.checking.jam_trials import try_placed_jams
 from experiments.checking.picture import Routes, draw_scenario, refuse_foreign
 from experiments.output.traffic_words import counted, fit_words, hours_covered, worst_fits
-from experiments.stages.planning import Plans, plan_trips
-from experiments.stages.traffic import city_traffic
+from experiments.pipeline.planning import Plans, plan_trips
+from experiments.pipeline.traffic import city_traffic
 from experiments.workers import InProcess
 from scenarios.city import City, build_city
 from scenarios.errors import InputError
-from scenarios.jam_sites import can_hold_jam, placed_sites
-from scenarios.map_drawing import extent
+from scenarios.network.route_files import require_route_files
 from scenarios.roads import RoadGraph
-from scenarios.route_files import require_route_files
+from scenarios.roads.drawing import extent
 from scenarios.settings.maps import MapSettings
 from scenarios.settings.scenario import Scenario
 from scenarios.settings.spots import clock_of
-from scenarios.spots import find_spot, road_name
+from scenarios.sites.jam_sites import can_hold_jam, placed_sites
+from scenarios.sites.spots import find_spot, road_name
 from sim.jams.calendar import jam_calendar
 from sim.runs import group_days
 from sim.traffic.city_traffic import CityTraffic

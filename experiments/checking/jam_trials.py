@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from agents.plans import PlannedTrip
 from experiments.output.traffic_words import counted, why_no_queue
-from experiments.stages.episodes import drive_episodes
-from experiments.stages.planning import Plans
+from experiments.pipeline.episodes import drive_episodes
+from experiments.pipeline.planning import Plans
 from experiments.workers import InProcess
 from scenarios.city import City
 from scenarios.roads import RoadGraph

@@ -11,11 +11,11 @@ import numpy as np
 from agents.commute import Commute
 from scenarios.city import City
 from scenarios.errors import InputError
-from scenarios.map_drawing import draw_degrees, draw_roads
-from scenarios.places import Use
 from scenarios.roads import RoadGraph
+from scenarios.roads.drawing import draw_degrees, draw_roads
 from scenarios.seeds import stream
 from scenarios.settings.scenario import Scenario
+from scenarios.sites.places import Use
 from sim.traffic.day import DayTraffic
 
 if TYPE_CHECKING:

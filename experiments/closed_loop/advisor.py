@@ -9,14 +9,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from experiments.closed_loop.recordings import held
-from experiments.scoring.judging import Bench, Source
+from experiments.pipeline.scoring_context import ScoringContext, Source
+from experiments.scoring.observed import ObservedTrip
 from experiments.scoring.reception import Reception
 from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
-from experiments.study import ObservedTrip
 from predictors.forecast_log import ForecastLog
 from predictors.warning import Positions, Rule, Stretches, first_warnings
-from scenarios.cache import read_record
 from scenarios.records import Floats, Queue, Track
+from scenarios.runtime.cache import read_record
 from sim.closed_loop.area import leading_to
 from sim.closed_loop.demand import NO_PAST
 from sim.closed_loop.incident import Incident
@@ -52,10 +52,16 @@ class RecordedAdvisor:
     """A car that is some way along its route knows what it knew at that point of the recording."""
 
     def __init__(
-        self, bench: Bench, service: Service, incident: Incident, pool: Path, strangers: Path, range_m: float | None
+        self,
+        context: ScoringContext,
+        service: Service,
+        incident: Incident,
+        pool: Path,
+        strangers: Path,
+        range_m: float | None,
     ) -> None:
-        self._bench, self._service, self._incident, self._roads = bench, service, incident, bench.study.city.roads
-        self._reception = Reception(bench.study.city, range_m) if range_m else None
+        self._context, self._service, self._incident, self._roads = context, service, incident, context.study.city.roads
+        self._reception = Reception(context.study.city, range_m) if range_m else None
         self._trips: tuple[list[tuple[int, ObservedTrip]], dict[int, ObservedTrip]] = held(pool), read_record(strangers)
         self._logs = service.logs and (held(service.logs[0]), read_record(service.logs[1]))
         # A tail every so often, since a yardstick may ask in which direction it lies.
@@ -81,12 +87,12 @@ class RecordedAdvisor:
         return max(int(self.recording(route).along_m.searchsorted(along_m, "right")) - 1, 0)
 
     def _first_m(self, recording: Recording, second: int, queues: Stretches) -> tuple[float, float]:
-        source, ground, (_, _, at, log, rule) = self._service.source, self._bench.ground, recording
+        source, conditions, (_, _, at, log, rule) = self._service.source, self._context.conditions, recording
         at, grid = Positions._make(column[second:] for column in at), np.array(rule)[:, None]
         if log:
-            found = first_warnings(self._roads, ground.travel_s, log, at, queues, *grid)
+            found = first_warnings(self._roads, conditions.travel_s, log, at, queues, *grid)
         else:
-            found = cast("Radius", source).warnings(self._roads, ground.speed_mps, at, queues, *grid)
+            found = cast("Radius", source).warnings(self._roads, conditions.speed_mps, at, queues, *grid)
         first_m = [np.inf, np.inf]
         for jam, time_s in zip(found.jams.tolist(), found.time_s.ravel().tolist(), strict=True):
             if time_s < np.inf:
@@ -105,7 +111,7 @@ class RecordedAdvisor:
             log = self._logs and (self._logs[1][route] if is_stranger else self._logs[0][past])
             at = Positions.believed(track.time_s, trip.fixes, observed.match)
         along_m = np.append(0, self._roads.length_m[track.route].cumsum())[track.step] + track.offset_m
-        rule = rules[-1 if is_stranger else self._bench.half(trip.driver, track.time_s[0])]
+        rule = rules[-1 if is_stranger else self._context.half(trip.driver, track.time_s[0])]
         return Recording(track, np.maximum.accumulate(along_m), at, log, rule)
 
 

@@ -9,7 +9,7 @@ from predictors.congestion import add_expected_cars, congested_travel_s
 from scenarios.records import Floats
 from scenarios.settings.closed_loop import ClosedLoopSettings
 from sim.closed_loop.drivers import Drivers
-from sim.closed_loop.travellers import Place, Traveller, Travellers
+from sim.closed_loop.travellers import RoutePosition, Traveller, Travellers
 from sim.road import Process
 
 GUESSES = ("estimate", "last_window", "usual")
@@ -66,12 +66,12 @@ class CongestionEstimate:
                 self._add_forecast(forecast, car, place)
         return forecast / self._settings.equipped_share, detours
 
-    def _add_route(self, counts: Floats, car: Traveller, place: Place) -> None:
+    def _add_route(self, counts: Floats, car: Traveller, place: RoutePosition) -> None:
         edges = car.route[place.step :]
         passed_s = self._travel_s[edges[0]] * place.offset_m / self._roads.length_m[edges[0]]
         counts[edges[1:][self._travel_s[edges[:-1]].cumsum() - passed_s <= self._settings.window_s]] += 1
 
-    def _add_forecast(self, counts: Floats, car: Traveller, place: Place) -> None:
+    def _add_forecast(self, counts: Floats, car: Traveller, place: RoutePosition) -> None:
         route = int(self._incident.route_of[car.number])
         _, _, at, log, _ = self._advisor.recording(route)
         second = self._advisor.second(route, self._travellers.along_m(car, place))

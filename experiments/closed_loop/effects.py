@@ -18,7 +18,7 @@ from scenarios.records import Bools, Floats
 from scenarios.settings.scenario import Scenario
 from sim.closed_loop.demand import NO_PAST
 from sim.closed_loop.incident import Incident
-from sim.closed_loop.run import Outcome
+from sim.closed_loop.run import IncidentResult
 
 HARD_BRAKING_MPS2 = 3.4
 CONFLICT_S = 3.0
@@ -31,7 +31,12 @@ Sums = Mapping[str, Floats]
 
 
 def sums_of(
-    scenario: Scenario, incident: Incident, clear: Outcome, unwarned: Outcome, warned: Driven, unaided: Driven
+    scenario: Scenario,
+    incident: Incident,
+    clear: IncidentResult,
+    unwarned: IncidentResult,
+    warned: Driven,
+    unaided: Driven,
 ) -> dict[str, str | float]:
     """One incident's. `unaided` is the warned run in which drivers choose their own detours."""
     cars, after = len(incident.route_of), warned.outcome
@@ -69,7 +74,7 @@ def sums_of(
     return {"jam": incident.jam.name} | {name: float(value) for name, value in sums.items()}
 
 
-def _at_tail(unwarned: Outcome, warned: Outcome, equipped: Bools) -> Iterator[tuple[str, float]]:
+def _at_tail(unwarned: IncidentResult, warned: IncidentResult, equipped: Bools) -> Iterator[tuple[str, float]]:
     both = [car for car in unwarned.meetings if car in warned.meetings and equipped[car]]
     yield "met_twice", len(both)
     for run, outcome in zip(_RUNS, (unwarned, warned), strict=True):
@@ -88,7 +93,7 @@ def _at_tail(unwarned: Outcome, warned: Outcome, equipped: Bools) -> Iterator[tu
         }.items()
 
 
-def _on_one_street(outcome: Outcome) -> tuple[int, int]:
+def _on_one_street(outcome: IncidentResult) -> tuple[int, int]:
     """If there were several detours: how many took the most used edge, and how many there were."""
     detours = [warning.detour.tolist() for warning in outcome.warnings if warning.detour is not None]
     alike = max(Counter(edge for detour in detours for edge in set(detour)).values(), default=0)

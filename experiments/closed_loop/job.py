@@ -9,11 +9,12 @@ from experiments.closed_loop.advisor import Service
 from experiments.closed_loop.effects import effect_tables, sums_of
 from experiments.closed_loop.recordings import forecast_strangers, pool_forecasts
 from experiments.closed_loop.runs import Incidents
-from experiments.evaluation import Entrant, Evaluation, Timings
-from experiments.stages.forecasting import Forecasts
+from experiments.pipeline.evaluation import CheckedSpec, Evaluation
+from experiments.pipeline.forecasting import Forecasts
+from experiments.pipeline.timings import Timings
 from experiments.workers import WorkerLostError, Workers
-from predictors.registry import Spec
-from predictors.running import PredictorError
+from predictors.harness.registry import Spec
+from predictors.harness.running import PredictorError
 from scenarios.settings.scenario import Scenario
 from sim.runs import RunSpec
 
@@ -29,32 +30,34 @@ class Effects(NamedTuple):
 
 
 def close_loop(
-    scenario: Scenario, jammed: Sequence[RunSpec], evaluation: Evaluation, entrants: Sequence[Entrant],
+    scenario: Scenario, jammed: Sequence[RunSpec], evaluation: Evaluation, specs: Sequence[CheckedSpec],
     workers: Workers, timings: Timings,
 ) -> Effects:  # fmt: skip
     """A predictor that fails here joins the evaluation's failures."""
-    bench, settings, sums = evaluation.bench, scenario.closed_loop, {}
+    context, settings, sums = evaluation.context, scenario.closed_loop, {}
     with timings.stage("closed loop unwarned"):
-        incidents = Incidents.plan(bench.study, scenario, jammed, workers)
+        incidents = Incidents.plan(context.study, scenario, jammed, workers)
         clear, unwarned = incidents.clear(workers), incidents.unwarned(settings, workers)
-    for spec in (entrant.spec for entrant in entrants if entrant.spec.label in evaluation.verdicts):
+    for spec in (checked.spec for checked in specs if checked.spec.label in evaluation.predictor_scores):
         with timings.stage(f"closed loop: {spec.label}"):
             try:
                 services = services_of(spec, incidents, evaluation, workers)
             except (PredictorError, WorkerLostError) as error:
                 evaluation.failures[spec.label + FAILED_HERE] = str(error)
                 continue
-            warned = incidents.warned(bench, services, settings, workers)
-            unaided = incidents.warned(bench, services, settings.model_copy(update={"recommend": False}), workers)
+            warned = incidents.warned(context, services, settings, workers)
+            unaided = incidents.warned(context, services, settings.model_copy(update={"recommend": False}), workers)
             runs = zip((own.incident for own in incidents.planned), clear, unwarned, warned, unaided, strict=True)
             sums[spec.label] = pd.DataFrame([sums_of(scenario, *own) for own in runs])
     return Effects(*effect_tables(sums, incidents.weights, scenario.seed))
 
 
 def services_of(spec: Spec, incidents: Incidents, evaluation: Evaluation, workers: Workers) -> list[Service]:
-    source, rules = evaluation.sources[spec.label], [own[0] for own in evaluation.verdicts[spec.label].rules]
+    source, rules = evaluation.sources[spec.label], [own[0] for own in evaluation.predictor_scores[spec.label].rules]
     if not isinstance(source, Forecasts):
         return [Service(source, rules, None)] * len(incidents.planned)
-    strangers = forecast_strangers(evaluation.bench.study, spec, [own.strangers for own in incidents.planned], workers)
+    strangers = forecast_strangers(
+        evaluation.context.study, spec, [own.strangers for own in incidents.planned], workers
+    )
     with_past = pool_forecasts(incidents.pool, source)
     return [Service(source, rules, (with_past, logs)) for logs in strangers]

@@ -14,20 +14,21 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from experiments.pinning import require_unchanged
-from experiments.stages.fleet_models import stage_work
-from experiments.stages.forecasting import Forecasts, fit_driver, watch_trip
-from experiments.stages.matchers import matcher_for
-from experiments.stages.observing import receiver_for
-from experiments.study import ObservedTrip, Study
+from experiments.pipeline.fleet_models import stage_work
+from experiments.pipeline.forecasting import Forecasts, fit_driver, watch_trip
+from experiments.pipeline.matchers import matcher_for
+from experiments.pipeline.observing import receiver_for
+from experiments.pipeline.pinning import require_unchanged
+from experiments.pipeline.study import Study
+from experiments.scoring.observed import ObservedTrip
 from experiments.workers import Workers
 from predictors.forecast_log import ForecastLog
+from predictors.harness.registry import Spec
+from predictors.harness.running import PredictorError, blaming
 from predictors.matching import matched_trip
-from predictors.registry import Spec
-from predictors.running import PredictorError, blaming
-from scenarios import cache
 from scenarios.city import City
 from scenarios.records import Edges, Floats, Track
+from scenarios.runtime import cache
 from scenarios.seeds import stream
 from scenarios.settings.gnss import GnssProfile
 from sim.closed_loop.demand import NO_PAST, Flows

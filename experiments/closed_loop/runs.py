@@ -12,21 +12,21 @@ import numpy as np
 from experiments.closed_loop.advisor import RecordedAdvisor, Service
 from experiments.closed_loop.congestion import CongestionEstimate
 from experiments.closed_loop.recordings import Observer, drivers_flows, pool_trips
-from experiments.scoring.judging import Bench
+from experiments.pipeline.episodes import drive_episodes
+from experiments.pipeline.observing import time_zone
+from experiments.pipeline.scoring_context import ScoringContext
+from experiments.pipeline.study import Study
 from experiments.scoring.yardsticks import Oracle
-from experiments.stages.episodes import drive_episodes
-from experiments.stages.observing import time_zone
-from experiments.study import Study
 from experiments.workers import Workers
-from scenarios import cache
 from scenarios.city import City
 from scenarios.records import Floats, Ints
+from scenarios.runtime import cache
 from scenarios.seeds import stream
 from scenarios.settings.closed_loop import ClosedLoopSettings
 from scenarios.settings.scenario import Scenario
 from sim.closed_loop.drivers import Drivers
 from sim.closed_loop.incident import Incident, middle_hour, plan_incident
-from sim.closed_loop.run import Outcome, drive_incident
+from sim.closed_loop.run import IncidentResult, drive_incident
 from sim.closed_loop.travellers import Travellers
 from sim.episodes import drive_episode
 from sim.runs import RunSpec
@@ -57,7 +57,7 @@ class Planned:
 class Driven:
     """A run's outcome, and the sums by which its congestion estimate is scored."""
 
-    outcome: Outcome
+    outcome: IncidentResult
     congestion: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -83,23 +83,23 @@ class Incidents:
         folders = workers.make("incidents", work, tasks, "planning incidents")
         return cls(study.city, pool, list(map(Planned, specs, folders)), weights)
 
-    def clear(self, workers: Workers) -> list[Outcome]:
+    def clear(self, workers: Workers) -> list[IncidentResult]:
         """The same cars with no jam."""
         return self._unadvised(None, workers, "without the jams")
 
-    def unwarned(self, settings: ClosedLoopSettings, workers: Workers) -> list[Outcome]:
+    def unwarned(self, settings: ClosedLoopSettings, workers: Workers) -> list[IncidentResult]:
         """All predictors and equipped shares have the same."""
         return self._unadvised(ClosedLoopSettings(**settings.model_dump(include=_OF_THE_BASELINE)), workers, "unwarned")
 
     def warned(
-        self, bench: Bench, services: Sequence[Service], settings: ClosedLoopSettings, workers: Workers
+        self, context: ScoringContext, services: Sequence[Service], settings: ClosedLoopSettings, workers: Workers
     ) -> list[Driven]:
         """`services` are by incident."""
-        work = partial(_drive_warned, bench, self.pool, settings.model_copy(update={"incidents": 1}))
+        work = partial(_drive_warned, context, self.pool, settings.model_copy(update={"incidents": 1}))
         tasks = list(zip(self.planned, services, strict=True))
         return list(map(cache.read_record, workers.make(_STAGE, work, tasks, "warned")))
 
-    def _unadvised(self, settings: ClosedLoopSettings | None, workers: Workers, title: str) -> list[Outcome]:
+    def _unadvised(self, settings: ClosedLoopSettings | None, workers: Workers, title: str) -> list[IncidentResult]:
         work = partial(_drive_unadvised, self.city, settings)
         return list(map(cache.read_record, workers.make(_STAGE, work, self.planned, title)))
 
@@ -134,20 +134,20 @@ def _drive_unadvised(city: City, settings: ClosedLoopSettings | None, planned: P
 
 
 def _drive_warned(
-    bench: Bench, pool: Path, settings: ClosedLoopSettings, task: tuple[Planned, Service], folder: Path
+    context: ScoringContext, pool: Path, settings: ClosedLoopSettings, task: tuple[Planned, Service], folder: Path
 ) -> None:
     planned, service = task
     spec, incident, estimates = planned.spec, planned.incident, []
-    advisor = RecordedAdvisor(bench, service, incident, pool, planned.strangers, spec.settings.feed.range_m)
+    advisor = RecordedAdvisor(context, service, incident, pool, planned.strangers, spec.settings.feed.range_m)
     has_forecasts = bool(service.logs) or isinstance(service.source, Oracle)
 
     def equip(travellers: Travellers, drivers: Drivers) -> None:
         drivers.equip(advisor)
         if settings.equipped_share:
-            travel_s = bench.ground.travel_s
+            travel_s = context.conditions.travel_s
             estimates.append(
                 CongestionEstimate(travellers, drivers, advisor, settings, travel_s, has_forecasts=has_forecasts)
             )
 
-    outcome = drive_incident(bench.study.city, spec.traffic, spec.settings, incident, settings, equip)
+    outcome = drive_incident(context.study.city, spec.traffic, spec.settings, incident, settings, equip)
     cache.write_record(folder, Driven(outcome, dict(estimates[0].sums) if estimates else {}))

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
-from scenarios.cache import file_digest
 from scenarios.errors import InputError
-from scenarios.manifest import MANIFEST, UNKNOWN_COMMAND, Manifest, read_manifest, write_manifest
+from scenarios.runtime.cache import file_digest
+from scenarios.runtime.manifest import MANIFEST, UNKNOWN_COMMAND, Manifest, read_manifest, write_manifest
 
 # The names that a command may write, so that a user's file in the way is found before the work.
 _RUN = ("run.json", "report.html", "*.csv", "figures/**/*")

@@ -6,51 +6,60 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from experiments.evaluation import Entrant, Evaluation, Timings
 from experiments.output import tables
 from experiments.output.results import FORMAT_VERSION, Results
-from experiments.scoring.judging import Bench
-from scenarios import PACKAGES, cache
+from experiments.pipeline.evaluation import CheckedSpec, Evaluation
+from experiments.pipeline.scoring_context import ScoringContext
+from experiments.pipeline.timings import Timings
+from scenarios import PACKAGES
+from scenarios.runtime import cache
 from scenarios.settings.scenario import Scenario
 
 
 def gather(
-    evaluation: Evaluation, scenario: Scenario, entrants: Sequence[Entrant], command: Sequence[str], timings: Timings,
+    evaluation: Evaluation,
+    scenario: Scenario,
+    specs: Sequence[CheckedSpec],
+    command: Sequence[str],
+    timings: Timings,
     facts: Mapping[str, Any],
-) -> Results:  # fmt: skip
+) -> Results:
     """`facts` are the job's own entries in run.json."""
-    bench, verdicts = evaluation.bench, evaluation.verdicts
+    context, predictor_scores = evaluation.context, evaluation.predictor_scores
     with timings.stage("scoring"):
-        scored = tables.score_tables(bench, verdicts)
+        scored = tables.score_tables(context, predictor_scores)
     by_lead = scored.scores_by_lead
     return Results(
-        run=describe_run(bench, scenario, entrants, evaluation.failures, command, timings, facts),
+        run=describe_run(context, scenario, specs, evaluation.failures, command, timings, facts),
         scores=by_lead[by_lead["lead_s"] == scenario.warning.lead_s].drop(columns="lead_s").reset_index(drop=True),
         **scored._asdict(),
-        encounters=tables.encounter_table(bench, verdicts),
-        rules=tables.rule_table(bench, verdicts),
-        tradeoff=tables.tradeoff_table(bench, verdicts),
-        **tables.forecast_tables(verdicts),
+        encounters=tables.encounter_table(context, predictor_scores),
+        rules=tables.rule_table(context, predictor_scores),
+        tradeoff=tables.tradeoff_table(context, predictor_scores),
+        **tables.forecast_tables(predictor_scores),
     )
 
 
 def describe_run(
-    bench: Bench, scenario: Scenario, entrants: Sequence[Entrant], failures: Mapping[str, str], command: Sequence[str],
-    timings: Timings, facts: Mapping[str, Any],
-) -> dict[str, Any]:  # fmt: skip
+    context: ScoringContext,
+    scenario: Scenario,
+    specs: Sequence[CheckedSpec],
+    failures: Mapping[str, str],
+    command: Sequence[str],
+    timings: Timings,
+    facts: Mapping[str, Any],
+) -> dict[str, Any]:
     """What run.json holds."""
     return {
         "format_version": FORMAT_VERSION,
         "command": shlex.join(command),
         "seed": scenario.seed,
         "settings": scenario.model_dump(mode="json"),
-        "predictors": {
-            e.spec.label: {"target": e.spec.target, "settings": repr(dict(e.spec.settings))} for e in entrants
-        },
+        "predictors": {e.spec.label: {"target": e.spec.target, "settings": repr(dict(e.spec.settings))} for e in specs},
         "failed_predictors": failures,
         "versions": software_versions(),
-        "map": {"edges": len(bench.study.city.roads), "notes": bench.study.city.notes},
-        "drivers": {"observed": len(bench.study.drivers), "tested": len(bench.study.tested)},
+        "map": {"edges": len(context.study.city.roads), "notes": context.study.city.notes},
+        "drivers": {"observed": len(context.study.drivers), "tested": len(context.study.tested)},
         **facts,
         "timings_s": timings.seconds,
     }

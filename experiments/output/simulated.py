@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from experiments.stages.driving import DrivenRun
+from experiments.pipeline.driving import DrivenRun
 from scenarios.city import City
 from scenarios.roads import RoadClass
 from scenarios.settings.scenario import Scenario
 from sim.road import Fate
-from sim.sumo_files import TRAFFIC, Inputs, copy_inputs, lanes_by_edge, write_config, write_speed_signs
+from sim.sumo_files import TRAFFIC, SumoInputs, copy_inputs, lanes_by_edge, write_config, write_speed_signs
 
 _HOUR_S = 3600
 
@@ -86,7 +86,9 @@ def write_sumo_folder(
             write_speed_signs(folder / file, city.roads, lanes, jams)
         write_config(
             folder / f"{name}.sumocfg",
-            Inputs([*(f"{o}.rou.xml.gz" for o in shown), *given.routes], [*given.additionals, *signs], given.options),
+            SumoInputs(
+                [*(f"{o}.rou.xml.gz" for o in shown), *given.routes], [*given.additionals, *signs], given.options
+            ),
             scenario.seed,
             begin_s=0 if own else min(parts[other].summary.first_departure_s for other in shown),
             # Nothing watches for deadlocks here, so SUMO does, but only after the longest jam is over.

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from experiments.pipeline.scoring_context import ScoringContext
+from experiments.scoring.breakdown import SLICED_BY
+from experiments.scoring.findings import PredictorScores
 from experiments.scoring.intervals import LEAST_MEETINGS, Bootstrap, has_enough, interval, ratio
-from experiments.scoring.judging import SLICED_BY, Bench, Verdict
 from experiments.scoring.outcomes import COUNTED, OUTCOMES
 from experiments.scoring.rules import counts_by_own_rules
 from scenarios.records import Floats
 
-Verdicts = Mapping[str, Verdict]
+Verdicts = Mapping[str, PredictorScores]
 
 COMPARED = ("difference", "difference_low", "difference_high", "ratio", "ratio_low", "ratio_high")
 
@@ -31,20 +33,20 @@ class ScoreTables(NamedTuple):
     resamples: pd.DataFrame
 
 
-def score_tables(bench: Bench, verdicts: Verdicts) -> ScoreTables:
-    jams, bootstrap = bench.ground.jams, bootstrap_of(bench)
+def score_tables(context: ScoringContext, predictor_scores: Verdicts) -> ScoreTables:
+    jams, bootstrap = context.conditions.jams, bootstrap_of(context)
     scores, differences, breakdown, resamples = [], [], [], {}
-    for lead_s in sorted(bench.grid.leads_s):
+    for lead_s in sorted(context.grid.leads_s):
         errors = {}
-        for name, verdict in verdicts.items():
-            cells, slices = (t[t["lead_s"] == lead_s] for t in (verdict.findings.cells, verdict.findings.slices))
-            retuned = _counts_by_own_rules(bench, bootstrap, verdict, lead_s)
+        for name, scored in predictor_scores.items():
+            cells, slices = (t[t["lead_s"] == lead_s] for t in (scored.findings.cells, scored.findings.slices))
+            retuned = _counts_by_own_rules(context, bootstrap, scored, lead_s)
             all_counts = resampled_counts(bootstrap, cells, (*COUNTED, "unwarnable"), retuned)
             counts, unwarnable = all_counts[:-1], all_counts[-1]
             if not _has_enough_meetings(cells):
                 counts[:, 1:] = np.nan
             errors[name], which = errors_per_jam_met(*counts), {"predictor": name, "lead_s": lead_s}
-            row = _score_row(cells.sum(), counts, verdict.tally.driven_km.sum())
+            row = _score_row(cells.sum(), counts, scored.tally.driven_km.sum())
             row |= _with_interval("in_time_share", ratio(counts[0], counts[0] + counts[2] + unwarnable))
             scores.append(which | row)
             breakdown += [which | part for part in _breakdown(bootstrap, slices, errors[name])]
@@ -52,7 +54,7 @@ def score_tables(bench: Bench, verdicts: Verdicts) -> ScoreTables:
             {"lead_s": lead_s, "predictor": one, "against": other} | compared(errors[one], errors[other])
             for one, other in permutations(errors, 2)
         ]
-        if lead_s == bench.settings.lead_s:
+        if lead_s == context.settings.lead_s:
             resamples = {
                 name: pd.DataFrame({"resample": range(len(own)), "errors_per_jam_met": own})
                 for name, own in errors.items()
@@ -64,8 +66,8 @@ def score_tables(bench: Bench, verdicts: Verdicts) -> ScoreTables:
     return ScoreTables(table, with_real(paired), pd.DataFrame(breakdown), _stacked(resamples))
 
 
-def bootstrap_of(bench: Bench) -> Bootstrap:
-    return Bootstrap(len(bench.study.tested), len(bench.ground.jams.names), bench.study.seed)
+def bootstrap_of(context: ScoringContext) -> Bootstrap:
+    return Bootstrap(len(context.study.tested), len(context.conditions.jams.names), context.study.seed)
 
 
 def resampled_counts(
@@ -79,12 +81,14 @@ def resampled_counts(
     return np.column_stack([cells[list(names)].sum(), np.clip(totals, 0, None)])
 
 
-def _counts_by_own_rules(bench: Bench, bootstrap: Bootstrap, verdict: Verdict, lead_s: float) -> dict[str, Floats]:
+def _counts_by_own_rules(
+    context: ScoringContext, bootstrap: Bootstrap, scored: PredictorScores, lead_s: float
+) -> dict[str, Floats]:
     """A resample chooses its own rules, since an unlucky choice moves a score as much as unlucky trips do."""
-    if not verdict.tuned_on:
+    if not scored.tuned_on:
         return {}
-    lead = bench.grid.leads_s.tolist().index(lead_s)
-    counts = counts_by_own_rules(bench.grid, verdict.tuned_on, bench.settings, lead, bootstrap.driver_draws)
+    lead = context.grid.leads_s.tolist().index(lead_s)
+    counts = counts_by_own_rules(context.grid, scored.tuned_on, context.settings, lead, bootstrap.driver_draws)
     return dict(zip(COUNTED, counts, strict=True))
 
 
@@ -153,36 +157,36 @@ def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["predictor"]).reset_index(level=0).reset_index(drop=True)
 
 
-def encounter_table(bench: Bench, verdicts: Verdicts) -> pd.DataFrame:
-    table = _stacked({name: verdict.findings.encounters for name, verdict in verdicts.items()})
-    table["jam"] = np.array(bench.ground.jams.names)[table["jam"]]
+def encounter_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
+    table = _stacked({name: scored.findings.encounters for name, scored in predictor_scores.items()})
+    table["jam"] = np.array(context.conditions.jams.names)[table["jam"]]
     table["outcome"] = np.array(OUTCOMES)[table["outcome"]]
     table["never"] = (table["outcome"] == "too_late") & table["warned_s"].isna()
     first = ["predictor", "driver", "trip", "jam", "outcome", "never", "weight"]
     return table[[*first, "warned_s", "met_s", "ahead_s", "ahead_m", "behind_turn", "divert_by_s"]]
 
 
-def rule_table(bench: Bench, verdicts: Verdicts) -> pd.DataFrame:
+def rule_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
     """The rule that each half was scored with, and the one that both together would choose."""
     rows = [
         {"predictor": name, "lead_s": lead_s, "half": half, **rule._asdict()}
-        for name, verdict in verdicts.items()
-        for half, rules in zip(("first", "second", "both"), verdict.rules, strict=True)
-        for lead_s, rule in zip(bench.grid.leads_s, rules, strict=True)
+        for name, scored in predictor_scores.items()
+        for half, rules in zip(("first", "second", "both"), scored.rules, strict=True)
+        for lead_s, rule in zip(context.grid.leads_s, rules, strict=True)
     ]
     return pd.DataFrame(rows)
 
 
-def tradeoff_table(bench: Bench, verdicts: Verdicts) -> pd.DataFrame:
+def tradeoff_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
     """False and late warnings under every rule that was tried, on all drivers."""
-    grid, tables = bench.grid, {}
-    for name, verdict in verdicts.items():
-        met, correct = verdict.tally.met.sum(axis=0)[:, None, None], verdict.tally.correct.sum(axis=0)
+    grid, tables = context.grid, {}
+    for name, scored in predictor_scores.items():
+        met, correct = scored.tally.met.sum(axis=0)[:, None, None], scored.tally.correct.sum(axis=0)
         columns = {
             "lead_s": grid.leads_s[:, None, None],
             "horizon_s": grid.horizons_s[:, :, None],
             "threshold": grid.thresholds,
-            "false_per_jam_met": ratio(verdict.tally.false.sum(axis=0), met),
+            "false_per_jam_met": ratio(scored.tally.false.sum(axis=0), met),
             "too_late_per_jam_met": ratio(met - correct, met),
         }
         tables[name] = pd.DataFrame(
@@ -191,19 +195,19 @@ def tradeoff_table(bench: Bench, verdicts: Verdicts) -> pd.DataFrame:
     return _stacked(tables)
 
 
-def forecast_tables(verdicts: Verdicts) -> dict[str, pd.DataFrame]:
+def forecast_tables(predictor_scores: Verdicts) -> dict[str, pd.DataFrame]:
     """The tables on those predictors that make forecasts."""
-    qualities = {name: quality for name, verdict in verdicts.items() if (quality := verdict.findings.quality)}
+    qualities = {name: quality for name, scored in predictor_scores.items() if (quality := scored.findings.quality)}
     return {
         "quality": _stacked({name: pd.DataFrame([quality.summary()]) for name, quality in qualities.items()}),
         "calibration": _stacked({name: quality.calibration() for name, quality in qualities.items()}),
         "accuracy": _stacked({name: quality.accuracy() for name, quality in qualities.items()}),
-        "costs": _stacked({name: _costs(verdicts[name]) for name in qualities}),
+        "costs": _stacked({name: _costs(predictor_scores[name]) for name in qualities}),
     }
 
 
-def _costs(verdict: Verdict) -> pd.DataFrame:
-    spent, update_ms = pd.DataFrame(verdict.findings.costs), pd.Series(1000 * verdict.findings.update_s)
+def _costs(scored: PredictorScores) -> pd.DataFrame:
+    spent, update_ms = pd.DataFrame(scored.findings.costs), pd.Series(1000 * scored.findings.update_s)
     row = {
         "fleet_fit_s": spent["fleet_fit_s"].max(),
         "fit_s_per_driver": spent["fit_s"].mean(),

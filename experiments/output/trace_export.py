@@ -13,7 +13,8 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from experiments.output.road_export import DECIMALS, edge_names, export_roads
-from experiments.study import Driver, ObservedTrip, Study
+from experiments.pipeline.study import DriverTrips, Study
+from experiments.scoring.observed import ObservedTrip
 from experiments.workers import Workers
 from scenarios.city import City
 from scenarios.records import Floats
@@ -52,7 +53,7 @@ def _write_table(study: Study, columns_of: Callable[[ObservedTrip], dict[str, An
             file.write_table(table)
 
 
-def _with_split(driver: Driver) -> Iterator[tuple[ObservedTrip, str]]:
+def _with_split(driver: DriverTrips) -> Iterator[tuple[ObservedTrip, str]]:
     for split, trips in zip(("history", "test"), driver.split(), strict=True):
         yield from ((observed, split) for observed in trips)
 
@@ -93,11 +94,11 @@ def _times(since_1970: Floats, unit: str, kind: Format) -> pa.Array:
     return compute.binary_join_element_wise(instants.cast(pa.string()), "Z", "")
 
 
-def _write_gpx(city: City, folder: Path, driver: Driver) -> None:
+def _write_gpx(city: City, folder: Path, driver: DriverTrips) -> None:
     _gpx(city.roads, driver).write(folder / f"{driver.name}.gpx", "utf-8", True)
 
 
-def _gpx(roads: RoadGraph, driver: Driver) -> "ET.ElementTree[ET.Element[str]]":
+def _gpx(roads: RoadGraph, driver: DriverTrips) -> "ET.ElementTree[ET.Element[str]]":
     gpx = ET.Element("gpx", version="1.1", creator="queuecast", xmlns="http://www.topografix.com/GPX/1/1")
     ET.SubElement(ET.SubElement(ET.SubElement(gpx, "metadata"), "author"), "name").text = driver.name
     tracks = []

@@ -8,8 +8,8 @@ import pandas as pd
 
 from experiments.report.figures import BLUE, GREY, INK, VERMILION, Chart
 from scenarios.city import City
-from scenarios.map_drawing import draw_roads, draw_scale_bar
 from scenarios.records import Edges
+from scenarios.roads.drawing import draw_roads, draw_scale_bar
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

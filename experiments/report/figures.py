@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from experiments.workers import Workers
-from scenarios import cache
+from scenarios.runtime import cache
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

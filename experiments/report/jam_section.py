@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from experiments.evaluation import Evaluation
 from experiments.output.results import Results
+from experiments.pipeline.evaluation import Evaluation
 from experiments.report.city_figure import driven_figure, jams_figure
 from experiments.report.jam_map import address, clock, jam_map
 from experiments.report.jam_outcomes import outcomes_by_jam
@@ -20,19 +20,19 @@ _MOST_EDGE_ROWS = 200
 
 
 def jam_section(results: Results, evaluation: Evaluation, credit: str, zone: str) -> Section:
-    bench = evaluation.bench
-    city, are_edges = bench.study.city, isinstance(bench.ground.jams, StandingJams)
+    context = evaluation.context
+    city, are_edges = context.study.city, isinstance(context.conditions.jams, StandingJams)
     outcomes = {name: outcomes_by_jam(evaluation, name) for name in ranked(results)["predictor"]}
     jams = _most_met_first(results, evaluation, outcomes)
     if are_edges:
         is_scored = pd.concat(outcomes, axis=1).any(axis=1)
         shown = jams[is_scored[jams.index]]
         rows, noun = shown.head(_MOST_EDGE_ROWS), "edges"
-        figure = driven_figure(city, bench.ground.jams.edge, credit)
+        figure = driven_figure(city, context.conditions.jams.edge, credit)
     else:
         shown, rows, noun = jams, jams.head(_MOST_JAM_ROWS), "jams"
         figure = jams_figure(city, jams, credit)
-    diagrams = {} if results.jams.empty else cached_diagrams(city, bench.ground_folder, jams.head(MOST_DIAGRAMS))
+    diagrams = {} if results.jams.empty else cached_diagrams(city, context.conditions_folder, jams.head(MOST_DIAGRAMS))
 
     def of_all(count: int) -> str:
         return f"all {count:,} {noun}" if count == len(jams) else f"the {count:,} most met of {len(jams):,} {noun}"
@@ -52,7 +52,7 @@ def jam_section(results: Results, evaluation: Evaluation, credit: str, zone: str
 
 def _most_met_first(results: Results, evaluation: Evaluation, outcomes: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """By jam's number. A simulated jam has its row of jams.csv."""
-    roads, jams = evaluation.bench.study.city.roads, evaluation.bench.ground.jams
+    roads, jams = evaluation.context.study.city.roads, evaluation.context.conditions.jams
     if results.jams.empty:
         table = pd.DataFrame({"jam": jams.names, "street": roads.street[jams.edge], "kind": "listed"})
         table["meetings"] = next(iter(outcomes.values()))["meetings"]

@@ -12,10 +12,10 @@ import pandas as pd
 from experiments.report.figures import GREY, INK, VERMILION, Chart, shortened
 from experiments.scoring.jams import QueuedJams
 from predictors.warning import Stretches
-from scenarios import cache
 from scenarios.city import City
 from scenarios.records import Edges, Floats
 from scenarios.roads import RoadGraph
+from scenarios.runtime import cache
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,15 +52,15 @@ def sheets(all_diagrams: list[Diagram]) -> list[Chart]:
     ]
 
 
-def cached_diagrams(city: City, ground_folder: Path, table: pd.DataFrame) -> dict[int, Diagram]:
+def cached_diagrams(city: City, conditions_folder: Path, table: pd.DataFrame) -> dict[int, Diagram]:
     """By the index of these rows of the table of jams, which also have `x_m` and `y_m`."""
     columns = ["jam", "street", "x_m", "y_m", "start_s", "end_s", "dissolved_s"]
-    work = partial(_diagrams, city, ground_folder, table[columns])
+    work = partial(_diagrams, city, conditions_folder, table[columns])
     return dict(zip(table.index, cache.cached(cache.entry_for("diagrams", work), work), strict=True))
 
 
-def _diagrams(city: City, ground_folder: Path, table: pd.DataFrame) -> list[Diagram]:
-    return diagrams(city.roads, cache.read_record(ground_folder).jams, table)
+def _diagrams(city: City, conditions_folder: Path, table: pd.DataFrame) -> list[Diagram]:
+    return diagrams(city.roads, cache.read_record(conditions_folder).jams, table)
 
 
 def diagrams(roads: RoadGraph, jams: QueuedJams, table: pd.DataFrame) -> list[Diagram]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 from experiments.report.page import Cell, Code, Fold, Section, Table
-from predictors.registry import Spec
+from predictors.harness.registry import Spec
 from scenarios.city import City
-from scenarios.readers import Reader, why_unread
+from scenarios.settings.readers import Reader, why_unread
 from scenarios.settings.scenario import Scenario
 from scenarios.traces import Cleaning, cleaning_rules
 

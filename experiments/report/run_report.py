@@ -5,15 +5,15 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from experiments.evaluation import Evaluation
 from experiments.output.results import Results
+from experiments.pipeline.evaluation import Evaluation
 from experiments.report.forecast_sections import forecasts_section, warnings_section
 from experiments.report.jam_section import jam_section
 from experiments.report.page import Page, Section, write_page
 from experiments.report.repeat_section import repeat_section
-from experiments.report.replay.section import replay_section
 from experiments.report.score_sections import differences_section, leads_section, scores_section
 from experiments.report.trace_account import account_section
+from experiments.report.trip_viewer.section import replay_section
 from experiments.report.verdict import against_silence, is_weighted, verdict
 from experiments.workers import Workers
 from scenarios.settings.maps import MapSettings
@@ -28,7 +28,7 @@ def write_report(
 
 
 def _page(results: Results, evaluation: Evaluation, workers: Workers, extra: Sequence[Section]) -> Page:
-    run, city = results.run, evaluation.bench.study.city
+    run, city = results.run, evaluation.context.study.city
     area = MapSettings(**run["settings"]["map"])
     zone = _zone_name(area.time_zone or city.time_zone)
     sections = [

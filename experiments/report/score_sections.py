@@ -150,7 +150,7 @@ def differences_section(results: Results) -> Section:
 def leads_section(results: Results) -> Section:
     names = list(ranked(results)["predictor"])
     headings: list[str | Cell] = ["Predictor"]
-    columns, by_lead, verdicts = list[list[str | Cell]](), dict[float, pd.DataFrame](), list[str]()
+    columns, by_lead, predictor_scores = list[list[str | Cell]](), dict[float, pd.DataFrame](), list[str]()
     for lead_s in sorted(results.scores_by_lead["lead_s"].unique().tolist()):
         scores = ranked(results, lead_s)
         scores = scores.assign(standing=standings(scores)).set_index("predictor", drop=False).loc[names]
@@ -161,7 +161,9 @@ def leads_section(results: Results) -> Section:
             headings.append(f"Verdict at {lead_s:g} s")
             columns.append(list(scores["standing"]))
         by_lead[lead_s] = scores
-        verdicts.append(" ".join([f"At {lead_s:g} s:", verdict(results, lead_s), *against_silence(results, lead_s)]))
+        predictor_scores.append(
+            " ".join([f"At {lead_s:g} s:", verdict(results, lead_s), *against_silence(results, lead_s)])
+        )
     rows = [[_name(row), *cells] for (_, row), *cells in zip(scores.iterrows(), *columns, strict=True)]
     caption = [
         "Errors per jam met by how early a warning must come, with 95% intervals.",
@@ -174,7 +176,7 @@ def leads_section(results: Results) -> Section:
         "Scores at each lead",
         [
             Table(headings, rows, " ".join(caption)),
-            Items(verdicts),
+            Items(predictor_scores),
             Chart(
                 "leads",
                 partial(charts.draw_leads, by_lead),

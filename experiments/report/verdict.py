@@ -7,7 +7,7 @@ import pandas as pd
 from experiments.output.results import Results
 from experiments.report.page import number
 from experiments.scoring.intervals import LEAST_CLUSTERS, LEAST_MEETINGS
-from predictors.registry import SEE_THE_TRUTH, YARDSTICKS
+from predictors.harness.registry import SEE_THE_TRUTH, YARDSTICKS
 
 _FEW_MEETINGS = 100
 

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from experiments.jobs.request import WorkersOption
 from experiments.output.folder import check_folder, replacing
-from experiments.reproduce.study import Inputs, Table
-from experiments.request import WorkersOption
-from scenarios.command import command_line, run
+from experiments.reproduce.study import StudyOptions, StudyTable
 from scenarios.errors import InputError, suggestion
+from scenarios.runtime.command import command_line, run
 
-# Each is a module or folder beside this file, with `run(inputs: Inputs) -> list[Table]`.
+# Each is a module or folder beside this file, with `run(inputs: Inputs) -> list[StudyTable]`.
 STUDIES = (
     "thesis",
     "markov_vs_hmm",
@@ -44,7 +44,9 @@ def reproduce(
     from experiments.workers import Workers
 
     with Workers(workers) as pool:
-        tables: list[Table] = import_module(f"experiments.reproduce.{study}").run(Inputs(data, osm, pool, seed))
+        tables: list[StudyTable] = import_module(f"experiments.reproduce.{study}").run(
+            StudyOptions(data, osm, pool, seed)
+        )
     text = "\n".join(table.markdown() for table in tables)
     typer.echo(text)
     if out:

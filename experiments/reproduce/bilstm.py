@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from experiments.reproduce.study import Inputs, Row, Table
+from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from predictors.methods.coordinate_bilstm.settings import VARIANTS, WindowSettings
 from predictors.methods.coordinate_bilstm.windows import Scaling, Windows, features
-from predictors.places import cluster_places
+from predictors.routes.places import cluster_places
 from scenarios.errors import InputError
 from scenarios.records import Bools, Fixes, Floats, Ints
 from scenarios.roads import Projection
@@ -56,7 +56,7 @@ class Split:
     unseen: Ints
 
 
-class Scores(NamedTuple):
+class WindowScores(NamedTuple):
     """On the shuffled test windows, and then on the trips that were set aside."""
 
     accuracy: float
@@ -68,7 +68,7 @@ class Scores(NamedTuple):
     unseen_rare_trips: float | None
 
 
-def run(inputs: Inputs, training: WindowSettings = TRAINING) -> list[Table]:
+def run(inputs: StudyOptions, training: WindowSettings = TRAINING) -> list[StudyTable]:
     traces = read_traces(inputs.data_path("GeoLife's Data folder"), "bilstm")
     split = split_windows(label_trips(traces), training.window, inputs.seed)
     variants = [replace(training, variant=variant) for variant in VARIANTS]
@@ -80,7 +80,7 @@ def run(inputs: Inputs, training: WindowSettings = TRAINING) -> list[Table]:
     visits = np.bincount(split.windows.destination)
     columns = ("shuffled windows", "unseen trips")
     return [
-        Table(
+        StudyTable(
             "Trips and destinations",
             [
                 Row("Trips of 10 minutes or more", None, [len(traces)], ",d"),
@@ -90,7 +90,7 @@ def run(inputs: Inputs, training: WindowSettings = TRAINING) -> list[Table]:
                 Row("Training windows", None, [len(split.training)], ",d"),
             ],
         ),
-        Table(
+        StudyTable(
             "Accuracy",
             [
                 *(Row(name, paper.accuracy, [ours.accuracy, ours.unseen_accuracy]) for name, paper, ours in rows),
@@ -102,7 +102,7 @@ def run(inputs: Inputs, training: WindowSettings = TRAINING) -> list[Table]:
             f"training. One run, on at most {training.epochs * training.epoch_windows:,} windows for each network; "
             "the paper gives the mean of ten runs trained to the end.",
         ),
-        Table(
+        StudyTable(
             "Accuracy with each feature scaled to its range",
             [
                 Row(name, paper.accuracy, [ours.accuracy, ours.unseen_accuracy])
@@ -111,12 +111,12 @@ def run(inputs: Inputs, training: WindowSettings = TRAINING) -> list[Table]:
             columns,
             "The paper does not say how it scales. A few trips abroad stretch the range, so that Beijing is a dot.",
         ),
-        Table(
+        StudyTable(
             "F-score, weighted by destination",
             [Row(name, paper.f_score, [ours.f_score, ours.unseen_f_score]) for name, paper, ours in rows],
             columns,
         ),
-        Table(
+        StudyTable(
             "Share of an unseen trip that is predicted right",
             [Row(name, paper.unseen, [ours.unseen_rare_trips, ours.unseen_trips]) for name, paper, ours in rows[2:]],
             ("to rare destinations", "to all"),
@@ -156,7 +156,7 @@ def split_windows(windows: Windows, length: int, seed: int) -> Split:
     return Split(windows, training, validation[:_MOST_VALIDATION], test[:_MOST_TEST], unseen[::_UNSEEN_STRIDE])
 
 
-def measure(task: tuple[Split, WindowSettings, bool, int]) -> Scores:
+def measure(task: tuple[Split, WindowSettings, bool, int]) -> WindowScores:
     from sklearn.metrics import f1_score
 
     from predictors.methods.coordinate_bilstm.network import WindowNetwork
@@ -176,7 +176,7 @@ def measure(task: tuple[Split, WindowSettings, bool, int]) -> Scores:
     trips, trip_of = np.unique(windows.trip[split.unseen], return_inverse=True)
     right: Floats = np.bincount(trip_of, predicted == truth) / np.bincount(trip_of)
     rare = right[visits[windows.destination[trips]] < _RARE_VISITS]
-    return Scores._make([*figures, float(right.mean()), float(rare.mean()) if len(rare) else None])
+    return WindowScores._make([*figures, float(right.mean()), float(rare.mean()) if len(rare) else None])
 
 
 def _by_the_clock(split: Split) -> list[float]:

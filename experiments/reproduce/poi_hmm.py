@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from experiments.reproduce.study import Inputs, Row, Table
+from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from predictors.methods.poi_hmm import PoiHmm
 from predictors.methods.poi_hmm.chain import PoiChain, Visits, slot_of
 from predictors.methods.poi_hmm.points import find_points
@@ -40,7 +40,7 @@ class Arrivals:
         return int(len(self.when) * _TRAINING_SHARE)
 
 
-class Scores(NamedTuple):
+class StepScores(NamedTuple):
     """Accuracies on the test steps. The state is known unless the name says otherwise."""
 
     place: float
@@ -70,7 +70,7 @@ _FIGURES = (
 )
 
 
-def run(inputs: Inputs) -> list[Table]:
+def run(inputs: StudyOptions) -> list[StudyTable]:
     path, city = inputs.data_path("VED's weekly files"), inputs.city("Ann Arbor, Michigan")
     groups = {
         "recorded": recorded_arrivals(read_traces(path, "poi_hmm", city.time_zone), city),
@@ -91,14 +91,14 @@ def run(inputs: Inputs) -> list[Table]:
     scores = inputs.workers.map(measure, tasks, "fitting")
     facts = ("Drivers", 91, ",d"), ("Trips", 11_415, ",d"), ("Places, with 'none'", 49, "d"), ("At none", None, ".1%")
     return [
-        Table(
+        StudyTable(
             "Drivers and places",
             [Row(label, paper, ours, style) for (label, paper, style), *ours in zip(facts, *counts, strict=True)],
             list(groups),
             "The Borlänge data is private. These are the drivers with most trips in --data, and simulated ones.",
         ),
         *(
-            Table(
+            StudyTable(
                 f"Scheme {scheme}: the {hidden} is hidden",
                 [
                     Row(label, published[scheme - 1], ours, "d" if label.startswith("Passes") else ".1%")
@@ -108,7 +108,7 @@ def run(inputs: Inputs) -> list[Table]:
             )
             for scheme, hidden in ((1, "place"), (2, "slot"))
         ),
-        Table(
+        StudyTable(
             "The next place without a model",
             [
                 Row(label, None, ours)
@@ -166,7 +166,7 @@ def _halves(driver: Arrivals, places: Ints, steps: Callable[[Ints, Sequence[date
     return [steps(places[:first], driver.when[:first]), steps(places[first - 1 :], driver.when[first - 1 :])]
 
 
-def measure(task: tuple[Sequence[Visits], Sequence[Visits], int, int]) -> Scores:
+def measure(task: tuple[Sequence[Visits], Sequence[Visits], int, int]) -> StepScores:
     trainings, tests, size, scheme = task
     training, test = Visits.join(trainings), Visits.join(tests)
     counted = PoiHmm(scheme=scheme, most_passes=0)
@@ -177,7 +177,7 @@ def measure(task: tuple[Sequence[Visits], Sequence[Visits], int, int]) -> Scores
     scored = test.follows[1:]
     moving = (test.place[1:] != test.place[:-1])[scored]
     own = [_hits(counted.fit_chain(past, size), future, True)[0] for past, future in zip(trainings, tests, strict=True)]
-    return Scores(
+    return StepScores(
         float(place.mean()),
         float(place_unknown.mean()),
         float(slot.mean()),

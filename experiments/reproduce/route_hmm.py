@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from experiments.real_trips import RealTrips, real_trips
-from experiments.reproduce.study import Inputs, Row, Table
+from experiments.pipeline.real_trips import RealTrips, real_trips
+from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from predictors.contract import Progress
 from predictors.methods.route_hmm import FroehlichKrumm, RouteHmm
 from predictors.methods.route_hmm.closest_match import Lines
@@ -61,7 +61,7 @@ class Protocol:
             yield [trip for trip, trained in kept if trained], np.flatnonzero(self.fold == fold)
 
 
-def run(inputs: Inputs) -> list[Table]:
+def run(inputs: StudyOptions) -> list[StudyTable]:
     path, city = inputs.data_path("VED's weekly files"), inputs.city("Ann Arbor, Michigan")
     drivers = whole_trips(real_trips(path, city, "default", inputs.workers))
     protocols = plan_protocols(drivers, inputs.seed)
@@ -99,20 +99,20 @@ def run(inputs: Inputs) -> list[Table]:
 
     on_new = [row(f"{method}, half the trip", None, method, _HALF, new) for method in list(_METHODS)[:2]]
     return [
-        Table(
+        StudyTable(
             "Trips", counts, columns,
             "The paper's data is private. These are the drivers with most trips in --data, pooled in one model. "
             "The folds follow the paper, and leak: they train on later trips, and on routes added between the test "
             "trips' own ends. The split by time tests each driver's last quarter, and does neither.",
         ),
-        Table(
+        StudyTable(
             "Overlap with the true route, all trips", by_moment(_PUBLISHED_ALL, tested), columns,
             "The edges that the predicted routes share with the true one, over all their edges, driven ones included.",
         ),
-        Table("Overlap with the true route, repeated trips", by_moment(_PUBLISHED_REPEATED, repeated), columns),
-        Table("Overlap with the true route, new trips", on_new, columns),
-        Table("Variations at half the trip, all trips", variations(tested), columns),
-        Table("Variations at half the trip, repeated trips", variations(repeated), columns),
+        StudyTable("Overlap with the true route, repeated trips", by_moment(_PUBLISHED_REPEATED, repeated), columns),
+        StudyTable("Overlap with the true route, new trips", on_new, columns),
+        StudyTable("Variations at half the trip, all trips", variations(tested), columns),
+        StudyTable("Variations at half the trip, repeated trips", variations(repeated), columns),
     ]  # fmt: skip
 
 

@@ -16,7 +16,7 @@ Value = float | str | None
 
 
 @dataclass(frozen=True, slots=True)
-class Inputs:
+class StudyOptions:
     """The command's options."""
 
     data: Path | None
@@ -54,7 +54,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class StudyTable:
     """Published figures beside ours. Several `columns` give the paper's protocol and others, such as a clean one."""
 
     title: str

@@ -1,1 +1,1 @@
-"""Judging warnings: who met which jam, how each warning turned out, and how sure the totals are."""
+"""Who met which jam, how each warning turned out, and how sure the totals are. No cache and no workers."""

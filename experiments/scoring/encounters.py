@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from experiments.scoring.outcomes import NOT_COUNTED, OUTCOMES, Facts, Outcome, Pairs
+from experiments.scoring.outcomes import NOT_COUNTED, OUTCOMES, Meetings, Outcome, Pairs
 from experiments.scoring.pieces import Piece
 from experiments.scoring.rules import Grid, Tally
 from predictors.warning import Rule, Warnings
@@ -43,7 +43,7 @@ def _pairs(
         return np.concatenate(jams) + jam_count * np.repeat(np.arange(len(jams)), list(map(len, jams)))
 
     pairs = Pairs.line_up(
-        Facts(
+        Meetings(
             renumbered([own.jams for own in facts]),
             np.concatenate([own.met_s for own in facts]),
             np.hstack([own.oracle_s for own in facts]),

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from experiments.scoring.intervals import ratio
 from experiments.scoring.pieces import Piece
@@ -12,6 +11,7 @@ from experiments.scoring.sums import Sums
 from predictors.forecast_log import ForecastLog, PathArrays
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 WINDOW_S = (30.0, 120.0)
 LEAST_CHANCE = 0.1
@@ -87,7 +87,7 @@ class Quality(Sums):
         }
 
 
-@njit(cache=True)
+@compiled()
 def _add_chances(
     forecasts: PathArrays, calls: Ints, route: Edges, steps: Ints, passed_m: Floats,
     length_m: Floats, travel_s: Floats, bins: Floats, brier: Floats,
@@ -124,7 +124,7 @@ def _add_chances(
             chance[edge] = 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _overlaps(forecasts: PathArrays, calls: Ints, route: Edges, steps: Ints, length_m: Floats) -> Floats:
     """The length that each heaviest path shares with the rest of the route, over the length of both together."""
     path_start, weights, edge_start, edges = forecasts

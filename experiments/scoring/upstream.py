@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from experiments.scoring.yardsticks import Radius
 from predictors.warning import Positions, Stretches, Warnings, to_exceed
 from scenarios.records import NO_EDGE, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 _Distances = NDArray[np.float32]
 
@@ -71,7 +71,7 @@ def _distances(roads: RoadGraph, reach_m: float) -> Callable[[int], _Distances]:
     return from_end_of
 
 
-@njit(cache=True)
+@compiled()
 def _first_within(
     car: tuple[Floats, Ints, Floats, Floats, Floats, Floats, Floats], queues: tuple[Ints, Ints, Floats, Floats, Floats],
     seconds: Ints, between_m: _Distances, is_same_edge: NDArray[np.bool_], radii_m: Floats, thresholds: Floats,

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from predictors.forecast_log import ForecastLog
 from predictors.warning import NEVER, Positions, Stretches, Warnings
 from scenarios.records import Floats, Ints, Track
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Radius:
         return Warnings(jams[warned], np.where(thresholds < NEVER, time_s[warned, :, None], np.inf))
 
 
-@njit(cache=True)
+@compiled()
 def _first_within(
     time_s: Floats, xy_m: Floats, moved_m: Floats, jam_of: Ints, tail_xy_m: Floats, head_xy_m: Floats,
     first: Ints, last: Ints, radii_m: Floats, warned_s: Floats,

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from experiments import request as options
+from experiments.jobs import request as options
 from experiments.output.folder import default_folder
 from experiments.sweep.sweep_file import read_sweep
-from scenarios import command
+from scenarios.runtime import command
 
 app = command.command_line()
 

@@ -9,19 +9,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from experiments.jobs.request import Request
 from experiments.output.results import Results
-from experiments.pinning import pin
-from experiments.request import Request
+from experiments.pipeline.pinning import pin
 from experiments.sweep.jobs import FAILURE, ORDER, RESULTS, Job, replace_all
 from experiments.sweep.parcels import Enclosed
 from experiments.sweep.plug_ins import BRING_FILES, installed_code
 from experiments.workers import InProcess, Workers
-from predictors.registry import Spec
-from predictors.running import PredictorError
+from predictors.harness.registry import Spec
+from predictors.harness.running import PredictorError
 from scenarios.errors import CrashError, InputError
-from scenarios.manifest import MANIFEST
-from scenarios.processes import end_with
-from scenarios.readers import Reader
+from scenarios.runtime.manifest import MANIFEST
+from scenarios.runtime.processes import end_with
+from scenarios.settings.readers import Reader
 from scenarios.settings.scenario import Scenario
 
 _DRAFT = "draft"
@@ -48,11 +48,11 @@ def score(job: Job, parcel_folders: Mapping[str, Path], workers: Workers, out: P
     scenario = Scenario.model_validate(replace_all(job.scenario, Enclosed, opened))
     request = _LoadedRequest(**vars(job.request), loaded=scenario)
     if job.traces:
-        from experiments.replaying import replay
+        from experiments.jobs.real_traces import replay
 
         results = replay(opened(job.traces), request, workers, out if job.with_report else None)
     else:
-        from experiments.simulation import simulate
+        from experiments.jobs.simulation import simulate
 
         results = simulate(request, workers, out if job.with_report else None, closed_loop=job.closed_loop)
     _check_code(job)

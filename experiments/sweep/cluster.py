@@ -11,9 +11,9 @@ from typing import Any
 from uuid import uuid4
 
 from experiments.sweep.jobs import Answer, Job, do_job
-from experiments.sweep.parcels import Parcel, Piece, parcel_folder, write_pieces
-from scenarios import cache
+from experiments.sweep.parcels import FileChunk, Parcel, parcel_folder, write_pieces
 from scenarios.errors import CrashError, InputError
+from scenarios.runtime import cache
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ def _has(key: str) -> bool:
     return cache.is_whole(parcel_folder(key))
 
 
-def _receive(draft: str, batch: list[Piece]) -> None:
+def _receive(draft: str, batch: list[FileChunk]) -> None:
     parcel_folder(draft).mkdir(parents=True, exist_ok=True)
     write_pieces(parcel_folder(draft), batch)
 

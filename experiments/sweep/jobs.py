@@ -15,13 +15,13 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any, TypeVar
 
-from experiments.pinning import COMMAND_ID
-from experiments.request import Request
+from experiments.jobs.request import Request
+from experiments.pipeline.pinning import COMMAND_ID
 from experiments.sweep.parcels import Enclosed
-from experiments.workers import HUGE_PAGES, ONE_THREAD
-from predictors import time_limit
-from scenarios import cache
-from scenarios.processes import kill_with_children
+from experiments.workers.pool import HUGE_PAGES, ONE_THREAD
+from predictors.harness import time_limit
+from scenarios.runtime import cache
+from scenarios.runtime.processes import kill_with_children
 
 Kind = TypeVar("Kind")
 

@@ -9,22 +9,22 @@ from typing import Any
 from uuid import uuid4
 
 from agents.commute import find_commutes
-from experiments.evaluation import enter_predictors
-from experiments.pinning import is_reusable
-from experiments.replaying import chosen_cleaning
+from experiments.jobs.predictor_specs import check_predictors
+from experiments.jobs.real_traces import chosen_cleaning
+from experiments.pipeline.pinning import is_reusable
 from experiments.scoring.rules import Grid
 from experiments.sweep.jobs import Job, replace_all
 from experiments.sweep.parcels import Enclosed, Parcel
 from experiments.sweep.plug_ins import installed_code, pack_predictors, versions_in_copy
-from experiments.sweep.sweep_file import Cell, Sweep
-from predictors.registry import DEFAULT
-from predictors.time_limit import call_limit_s
+from experiments.sweep.sweep_file import Sweep, SweepCell
+from predictors.harness.registry import DEFAULT
+from predictors.harness.time_limit import call_limit_s
 from scenarios.city import build_city, map_file
 from scenarios.errors import InputError, blaming
-from scenarios.jam_sites import placed_sites
+from scenarios.network.sumocfg.configuration import read_configuration
+from scenarios.network.sumocfg.scenario import copy_scenario
 from scenarios.settings.warning import WarningSettings
-from scenarios.sumocfg.configuration import read_configuration
-from scenarios.sumocfg.scenario import copy_scenario
+from scenarios.sites.jam_sites import placed_sites
 from scenarios.traces import cleaning_rules, find_files, skipped_note
 
 
@@ -38,17 +38,17 @@ class Packer:
         written = sweep.settings.predictors or DEFAULT
         cells = [*sweep.cells, *filter(None, [sweep.tuning])]
         with chdir(sweep.path.parent), blaming(sweep.path):
-            entrants, failures = enter_predictors(written, WarningSettings())
+            sound, failures = check_predictors(written, WarningSettings())
             if failures:
                 raise InputError("\n".join(failures.values()))
             self.predictors, plug_ins = pack_predictors(sweep, written)
             for warning in {cell.scenario.warning for cell in cells if cell.scenario.warning.carry_from}:
-                enter_predictors(self.predictors, warning)
+                check_predictors(self.predictors, warning)
             self._traces = self._enclose_traces(sweep.traces) if sweep.traces else None
         self.parcels[plug_ins.key] = plug_ins
         self._folder = Enclosed(plug_ins.key, sweep.path.parent.relative_to(plug_ins.root).as_posix())
         self._code = installed_code(self.predictors)
-        specs = dict(zip(self.predictors, (entrant.spec for entrant in entrants), strict=True))
+        specs = dict(zip(self.predictors, (checked.spec for checked in sound), strict=True))
         declaring = [name for name, spec in specs.items() if spec.version and is_reusable(spec)]
         with blaming(sweep.path):
             self._declared = versions_in_copy(declaring, plug_ins, self._folder.name)
@@ -57,7 +57,7 @@ class Packer:
             with blaming(f"{sweep.path}, {cell}"):
                 self._check(cell)
 
-    def job(self, cell: Cell, rules_from: Path | None = None) -> Job:
+    def job(self, cell: SweepCell, rules_from: Path | None = None) -> Job:
         scenario, request = self._scenario(cell), replace(cell.request, predictors=self.predictors)
         if rules_from:
             scenario["warning"]["carry_from"] = self._enclose_input(rules_from)
@@ -67,7 +67,7 @@ class Packer:
             self._declared, self._command_id, call_limit_s(),
         )  # fmt: skip
 
-    def _check(self, cell: Cell) -> None:
+    def _check(self, cell: SweepCell) -> None:
         scenario, tuning = cell.scenario, self._sweep.tuning
         self._scenario(cell)
         if self._traces:
@@ -81,7 +81,7 @@ class Packer:
                 "Use those leads, or tune in each cell."
             )
 
-    def _scenario(self, cell: Cell) -> dict[str, Any]:
+    def _scenario(self, cell: SweepCell) -> dict[str, Any]:
         keys, area = cell.scenario.model_dump(), cell.scenario.map
         if (area.place or area.box) and not area.file:
             keys["map"]["osm"] = map_file(area)  # one download, so that all machines have the same map

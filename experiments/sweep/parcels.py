@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from scenarios import cache
 from scenarios.errors import InputError
+from scenarios.runtime import cache
 
 _BATCH_BYTES = 16_000_000
 
@@ -20,7 +20,7 @@ class Enclosed:
     name: str
 
 
-class Piece(NamedTuple):
+class FileChunk(NamedTuple):
     """Bytes to add to a file."""
 
     name: str
@@ -45,13 +45,13 @@ class Parcel:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its path.") from None
         return cls(key, root, find_files, stamps)
 
-    def batches(self) -> Iterator[list[Piece]]:
+    def batches(self) -> Iterator[list[FileChunk]]:
         """All contents, a bounded amount at a time."""
         batch, size = [], 0
         for name in self.stamps:
             with (self.root / name).open("rb") as file:
                 while True:
-                    batch.append(Piece(name, content := file.read(_BATCH_BYTES)))
+                    batch.append(FileChunk(name, content := file.read(_BATCH_BYTES)))
                     if (size := size + len(content)) >= _BATCH_BYTES:
                         yield batch
                         batch, size = [], 0
@@ -74,7 +74,7 @@ def parcel_folder(key: str) -> Path:
     return cache.entry("parcels", key)
 
 
-def write_pieces(folder: Path, pieces: Iterable[Piece]) -> None:
+def write_pieces(folder: Path, pieces: Iterable[FileChunk]) -> None:
     for name, content in pieces:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("ab") as file:

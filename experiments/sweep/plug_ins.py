@@ -7,13 +7,14 @@ from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 
-from experiments.pinning import pin
+from experiments.pipeline.pinning import pin
 from experiments.sweep.parcels import Parcel
 from experiments.sweep.sweep_file import Sweep, beside
-from predictors.registry import ENTRY_POINTS, Spec
-from predictors.running import PredictorError
-from scenarios import PACKAGES, cache
+from predictors.harness.registry import ENTRY_POINTS, Spec
+from predictors.harness.running import PredictorError
+from scenarios import PACKAGES
 from scenarios.errors import InputError
+from scenarios.runtime import cache
 
 MAX_PLUG_IN_BYTES = 10**9
 BRING_FILES = "Plug-ins run from a copy. List the data that they read under `files` in the sweep file."

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from experiments.closed_loop.summary import HEADLINES, UNITS, WORTH
-from experiments.output.console import print_table
+from experiments.report.effects_section import HEADLINES, UNITS, WORTH
 from experiments.report.figures import Chart, looks
 from experiments.report.page import MISSING, Block, Cell, Code, Fold, Note, Page, Section, Table, number, write_page
+from experiments.report.terminal import print_table
 from experiments.report.verdict import listed
 from experiments.sweep.charts import draw_curves, height_in
 from experiments.sweep.points import Points
 from experiments.sweep.pooling import ERRORS
 from experiments.sweep.sweep_file import Sweep
-from experiments.sweep.tables import Outcome, SweepResults
+from experiments.sweep.tables import CellOutcome, SweepResults
 from experiments.workers import InProcess
 
 _MOST_CHARTS = 12
@@ -52,7 +52,7 @@ _SCORES = _Subject(
 _EFFECTS = _Subject("What the warnings were worth", "effects", list(HEADLINES), WORTH, UNITS)
 
 
-def write_report(sweep: Sweep, results: SweepResults, outcomes: Sequence[Outcome], folder: Path) -> None:
+def write_report(sweep: Sweep, results: SweepResults, outcomes: Sequence[CellOutcome], folder: Path) -> None:
     points = Points(sweep, results)
     subjects = _subjects(points)
     command = shlex.join(["python", "-m", "experiments.sweep", str(sweep.path)])
@@ -182,7 +182,7 @@ def _differences(points: Points) -> Iterator[Block]:
         yield from tables
 
 
-def _cells(points: Points, outcomes: Sequence[Outcome]) -> Iterator[Block]:
+def _cells(points: Points, outcomes: Sequence[CellOutcome]) -> Iterator[Block]:
     table, rows = points.results.sweep, list[list[str | Cell]]()
     for outcome in outcomes:
         cell, status = outcome.cell, "partly failed" if outcome.failure else "ok"

@@ -10,19 +10,19 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from experiments.request import Request
+from experiments.jobs.request import Request
 from scenarios.errors import InputError, suggestion
-from scenarios.readers import Reader, unread_in_files, why_unread
 from scenarios.scenario_file import fault_in, keys_in, read_toml, spell_value
+from scenarios.settings.readers import Reader, unread_in_files, why_unread
 from scenarios.settings.scenario import Scenario
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 MAX_CELLS = 2000
 
 _ONLY_AT_THE_TOP = ("osm", "traces", "predictors", "files", "seeds")
 
 
-class SweepSettings(Section):
+class SweepSettings(SettingsSection):
     """The keys of a sweep file."""
 
     description: str = ""
@@ -42,7 +42,7 @@ class SweepSettings(Section):
 
 
 @dataclass(frozen=True)
-class Cell:
+class SweepCell:
     """One run of the grid."""
 
     name: str
@@ -65,8 +65,8 @@ class Sweep:
     settings: SweepSettings
     grid: dict[str, list[Any]]
     """The values of each axis, as they were written."""
-    cells: list[Cell]
-    tuning: Cell | None
+    cells: list[SweepCell]
+    tuning: SweepCell | None
 
     @property
     def axes(self) -> list[str]:
@@ -132,7 +132,7 @@ def _lay_out(path: Path, settings: SweepSettings) -> Sweep:
     return Sweep(path, path.read_text("utf-8-sig"), settings, {axis: grid[axis] for axis in axes}, cells, tuning)
 
 
-def _cell(path: Path, settings: SweepSettings, name: str, point: Mapping[str, Any], keys: dict[str, Any]) -> Cell:
+def _cell(path: Path, settings: SweepSettings, name: str, point: Mapping[str, Any], keys: dict[str, Any]) -> SweepCell:
     source = keys.pop("scenario", None)
     source = None if source is None else str(source).replace("\\", "/")
     # A place starts the map's settings afresh, so it comes before them.
@@ -140,26 +140,26 @@ def _cell(path: Path, settings: SweepSettings, name: str, point: Mapping[str, An
     request = Request(source, settings.osm, settings.predictors, keys)
     try:
         with chdir(path.parent):
-            return Cell(name, point, request, request.load())
+            return SweepCell(name, point, request, request.load())
     except InputError as error:
         raise InputError(str(error).replace("--set: ", "")) from None
 
 
-def _check_cells(settings: SweepSettings, cells: list[Cell]) -> None:
+def _check_cells(settings: SweepSettings, cells: list[SweepCell]) -> None:
     is_replay = settings.traces is not None
     if is_replay and settings.closed_loop:
         raise InputError("recorded trips cannot answer a warning. Remove either traces or closed_loop.")
     if is_replay and cells[0].request.scenario is None and settings.osm is None:
         raise InputError("traces need their map. Give osm, or scenario with a city or a scenario file.")
-    seen: dict[str, Cell] = {}
+    seen: dict[str, SweepCell] = {}
     for cell in cells:
         if (twin := seen.setdefault(repr(cell.scenario), cell)) is not cell:
             raise InputError(f"{twin} and {cell} are the same. Give each value once.")
 
 
 def _tuning_cell(
-    path: Path, settings: SweepSettings, fixed: dict[str, Any], axes: list[str], cells: list[Cell]
-) -> Cell:
+    path: Path, settings: SweepSettings, fixed: dict[str, Any], axes: list[str], cells: list[SweepCell]
+) -> SweepCell:
     frozen = _dotted(settings.freeze or {})
     for axis in (axis for axis in axes if not any(f"{key}.".startswith(f"{axis}.") for key in frozen)):
         raise InputError(f"[freeze] needs the value of {axis} at which thresholds are tuned.")
@@ -171,7 +171,7 @@ def _tuning_cell(
     return _cell(path, settings, "tuning", point, fixed | unseen | frozen)
 
 
-def _refuse_unread(path: Path, settings: SweepSettings, cells: list[Cell], tuning: Cell | None) -> None:
+def _refuse_unread(path: Path, settings: SweepSettings, cells: list[SweepCell], tuning: SweepCell | None) -> None:
     """A key must be read in at least one of the cells that are given it."""
     reader = Reader.CLOSED_LOOP if settings.closed_loop else Reader.SIMULATION
     reader = reader if settings.traces is None else Reader.REPLAY

@@ -18,14 +18,14 @@ from experiments.sweep.cluster import connected, do_on_cluster
 from experiments.sweep.jobs import Answer, Job
 from experiments.sweep.local import do_locally
 from experiments.sweep.packing import Packer
-from experiments.sweep.parcels import Parcel, Piece, write_pieces
+from experiments.sweep.parcels import FileChunk, Parcel, write_pieces
 from experiments.sweep.report import write_report
-from experiments.sweep.sweep_file import Cell, Sweep
-from experiments.sweep.tables import TABLES, Outcome, SweepResults, gather
+from experiments.sweep.sweep_file import Sweep, SweepCell
+from experiments.sweep.tables import TABLES, CellOutcome, SweepResults, gather
 from experiments.workers import Workers
-from predictors.registry import Spec
-from scenarios import cache
+from predictors.harness.registry import Spec
 from scenarios.errors import InputError
+from scenarios.runtime import cache
 
 Backend = Callable[[Sequence[Job], Mapping[str, Parcel]], Generator[tuple[Job, Answer], None, None]]
 
@@ -44,7 +44,9 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 
         tuning = do([sweep.tuning], None) if sweep.tuning else []
         if tuning and tuning[0].failure:
-            outcomes = [Outcome(cell, None, "The tuning cell failed, so there are no rules.") for cell in sweep.cells]
+            outcomes = [
+                CellOutcome(cell, None, "The tuning cell failed, so there are no rules.") for cell in sweep.cells
+            ]
         else:
             outcomes = do(sweep.cells, tuning[0].folder if tuning else None)
 
@@ -56,8 +58,13 @@ def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Pat
 
 
 def _do_cells(
-    packer: Packer, backend: Backend, scratch: Path, with_reports: bool, cells: Sequence[Cell], rules_from: Path | None
-) -> list[Outcome]:
+    packer: Packer,
+    backend: Backend,
+    scratch: Path,
+    with_reports: bool,
+    cells: Sequence[SweepCell],
+    rules_from: Path | None,
+) -> list[CellOutcome]:
     jobs = []
     for cell in cells:
         reported = replace(plain := packer.job(cell, rules_from), with_report=True)
@@ -74,7 +81,7 @@ def _do_cells(
     ):
         bar = progress.add_task("", total=len(cell_of), completed=finished)
         for job, answer in answers:
-            write = partial(write_pieces, pieces=[Piece(*file) for file in answer.files.items()])
+            write = partial(write_pieces, pieces=[FileChunk(*file) for file in answer.files.items()])
             if answer.failure:  # not kept, so the next sweep tries it again
                 write(scratch / job.key)
                 failed[job.key] = scratch / job.key if answer.files else None, answer.failure
@@ -83,12 +90,12 @@ def _do_cells(
             console.print(f"{cell_of[job.key]} {'failed' if answer.failure else 'finished'}")
             progress.advance(bar)
     return [
-        Outcome(cell, *failed.get(job.key, (job.entry, "")), reused=job.key not in waiting)
+        CellOutcome(cell, *failed.get(job.key, (job.entry, "")), reused=job.key not in waiting)
         for job, cell in zip(jobs, cells, strict=True)
     ]
 
 
-def _write(sweep: Sweep, results: SweepResults, outcomes: Sequence[Outcome], folder: Path) -> None:
+def _write(sweep: Sweep, results: SweepResults, outcomes: Sequence[CellOutcome], folder: Path) -> None:
     for name in TABLES:
         write_csv(getattr(results, name), folder / f"{name}.csv")
     (folder / "run.json").write_text(json.dumps(results.run, indent=2, ensure_ascii=False) + "\n", "utf-8")

@@ -13,7 +13,7 @@ from experiments.output.results import FORMAT_VERSION, Results, read_results
 from experiments.output.tables import COMPARED, compared
 from experiments.report.verdict import rivals
 from experiments.sweep.pooling import ERRORS, average_seeds, pool_pairs
-from experiments.sweep.sweep_file import Cell, Sweep
+from experiments.sweep.sweep_file import Sweep, SweepCell
 from scenarios.records import Floats
 
 TABLES = ("sweep", "curves", "comparisons", "paired", "paired_axes", "paired_savings")
@@ -23,10 +23,10 @@ _Resamples = Mapping[str, Mapping[str, Floats]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellOutcome:
     """What became of a cell. One in which only some predictors failed has both a folder and a failure."""
 
-    cell: Cell
+    cell: SweepCell
     folder: Path | None
     failure: str
     reused: bool = False
@@ -56,7 +56,7 @@ class SweepResults:
 
 
 def gather(
-    sweep: Sweep, predictors: Sequence[str], outcomes: Sequence[Outcome], tuning: Sequence[Outcome]
+    sweep: Sweep, predictors: Sequence[str], outcomes: Sequence[CellOutcome], tuning: Sequence[CellOutcome]
 ) -> SweepResults:
     rows, comparisons, resamples, savings, competing = [], [], {}, {}, set()
     for outcome in outcomes:

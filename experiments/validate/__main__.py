@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from experiments import request as options
-from scenarios import command
+from experiments.jobs import request as options
+from scenarios.runtime import command
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,11 +28,11 @@ def drivers(
 ) -> None:
     """Measure the habits, roads and hours of real and of simulated drivers with the same code."""
     settings, out = options.read_options(scenario, osm, assignments, out)
-    from experiments.output.console import print_table
     from experiments.output.folder import check_folder
+    from experiments.report.terminal import print_table
     from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
     from experiments.workers import Workers
-    from scenarios.readers import Reader
+    from scenarios.settings.readers import Reader
 
     check_folder(out, "validate drivers", traces)
     with Workers(workers) as pool:
@@ -47,8 +47,8 @@ def drivers(
 @app.command()
 def incidents(workers: options.WorkersOption = None, out: options.OutOption = None) -> None:
     """Measure the flow past an incident, the discharge rate and the tail's speed on a straight motorway."""
-    from experiments.output.console import print_table
     from experiments.output.folder import check_folder, default_folder
+    from experiments.report.terminal import print_table
     from experiments.validate.incidents import MANUAL_PER_LANE_H, MEASURED_TAILS_KMH, draw_incidents, measure_incidents
     from experiments.workers import Workers
 
@@ -71,9 +71,9 @@ def ranking(
     out: options.OutOption = None,
 ) -> None:
     """Compare the order of predictors in two finished runs."""
-    from experiments.output.console import print_table
     from experiments.output.folder import check_folder, default_folder
     from experiments.output.results import read_results
+    from experiments.report.terminal import print_table
     from experiments.validate.ranking import compare_rankings, draw_rankings, rank_correlations
 
     check_folder(out := out or default_folder("ranking"), "validate ranking", simulated, real)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.evaluation import Timings
-from experiments.replaying import replayed_trips
-from experiments.simulation import simulate_trips
-from experiments.study import ObservedTrip
+from experiments.jobs.real_traces import replayed_trips
+from experiments.jobs.simulation import simulate_trips
+from experiments.pipeline.timings import Timings
+from experiments.scoring.observed import ObservedTrip
 from experiments.validate.habits import measure_habits
 from experiments.validate.road_use import RoadUse, road_use_table
 from experiments.workers import Workers
@@ -32,7 +32,7 @@ _DAY_S = 86_400
 _COLOURS = {"real": "#0072B2", "simulated": "#E69F00"}
 
 
-class Comparison(NamedTuple):
+class DriverComparison(NamedTuple):
     """`habits` has a row for each real and each simulated driver with enough trips."""
 
     habits: pd.DataFrame
@@ -40,7 +40,7 @@ class Comparison(NamedTuple):
     departures: dict[str, Floats]
 
 
-def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> Comparison:
+def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> DriverComparison:
     """The simulated drivers drive for as long as the real ones, and their trips are thinned as much."""
     city = build_city(scenario.map)
     real = replayed_trips(traces, city, scenario, workers)
@@ -68,7 +68,7 @@ def compare_drivers(traces: Path, scenario: Scenario, workers: Workers) -> Compa
         groups["other real"] = reduce(add, (RoadUse.of(city.roads, real.load(name)) for name in others)), real_use
     elif len(real_uses) > 1:
         groups["real, half against half"] = reduce(add, real_uses[::2]), reduce(add, real_uses[1::2])
-    return Comparison(
+    return DriverComparison(
         pd.concat({"real": real_habits, "simulated": habits}, names=["drivers"]).reset_index(level=0),
         road_use_table(city.roads, groups),
         {"real": real_use.departures, "simulated": use.departures},
@@ -95,7 +95,7 @@ def percentiles(habits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"per driver": habits.columns[1:]} | columns)
 
 
-def draw_habits(comparison: Comparison) -> Figure:
+def draw_habits(comparison: DriverComparison) -> Figure:
     figure, habits = Figure(figsize=(9, 8.5), layout="constrained"), comparison.habits
     grid = figure.add_gridspec(2, height_ratios=(3.2, 1))
     above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])

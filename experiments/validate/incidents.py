@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from experiments.workers import Workers
 from scenarios.city import City, build_city
-from scenarios.jam_sites import RUN_OUT_M
 from scenarios.osm.elements import Elements, Node, Way
 from scenarios.seeds import stream
 from scenarios.settings.jams import JamKind
 from scenarios.settings.maps import MapSettings
 from scenarios.settings.scenario import Scenario
+from scenarios.sites.jam_sites import RUN_OUT_M
 from sim.background import Stream
 from sim.driving import drive
 from sim.jams.jam import CAPACITY_LEFT, Jam, severities
@@ -35,7 +35,7 @@ _DISCHARGE_S = 240
 _DEGREES_PER_M = 1 / 111_000
 
 
-class Trial(NamedTuple):
+class IncidentCase(NamedTuple):
     """One incident, and the cars that come to it."""
 
     kind: JamKind
@@ -44,17 +44,17 @@ class Trial(NamedTuple):
 
 
 TRIALS = (
-    *(Trial("lane_closure", lanes, 1700) for lanes in (2, 3, 4)),
-    Trial("lane_closure", 2, 1200),
-    Trial("full_closure", 2, 1200),
+    *(IncidentCase("lane_closure", lanes, 1700) for lanes in (2, 3, 4)),
+    IncidentCase("lane_closure", 2, 1200),
+    IncidentCase("full_closure", 2, 1200),
 )
 
 
-def measure_incidents(workers: Workers, trials: tuple[Trial, ...] = TRIALS) -> pd.DataFrame:
+def measure_incidents(workers: Workers, trials: tuple[IncidentCase, ...] = TRIALS) -> pd.DataFrame:
     return pd.DataFrame(workers.map(_measure, trials, "incidents"))
 
 
-def _measure(trial: Trial) -> dict[str, object]:
+def _measure(trial: IncidentCase) -> dict[str, object]:
     with TemporaryDirectory() as scratch:
         city = _motorway(trial.lanes, Path(scratch))
         roads, until_s = city.roads, _END_S + _DISCHARGE_S

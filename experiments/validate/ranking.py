@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.output.results import Results
-from predictors.registry import YARDSTICKS
+from predictors.harness.registry import YARDSTICKS
 from scenarios.errors import InputError
 
 _LEAST_PREDICTORS = 3

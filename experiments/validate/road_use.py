@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from experiments.scoring.observed import ObservedTrip
 from experiments.scoring.sums import Sums
-from experiments.study import ObservedTrip
 from scenarios.records import Floats
 from scenarios.roads import RoadClass, RoadGraph
 

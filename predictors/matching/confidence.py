@@ -8,17 +8,17 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
-from predictors.matching.tables import Network, Table
+from predictors.matching.tables import MatchingGraph, Table
 from scenarios.records import NO_EDGE, Floats
+from scenarios.runtime.compiling import compiled
 
 WEIGHTS = Path(__file__).with_name("confidence.npz")
 _FEATURES = 17
 
 
-@njit(cache=True)
-def describe(net: Network, beliefs: Table, sigma_m: float) -> Floats:
+@compiled()
+def describe(net: MatchingGraph, beliefs: Table, sigma_m: float) -> Floats:
     """A row of features for each belief, each scaled to about 1."""
     features = np.zeros((len(beliefs), _FEATURES))
     for fix, belief in enumerate(beliefs):
@@ -55,13 +55,13 @@ def _weights() -> tuple[Floats, ...]:
         return saved["hidden"], saved["hidden_bias"], saved["output"], saved["output_bias"]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _scaled(value: float, usual: float) -> float:
     """From -1 at 0, through 0 at the usual size, towards 1."""
     return (max(value, 0.0) - usual) / (max(value, 0.0) + usual)
 
 
-@njit(cache=True)
+@compiled()
 def _ask(features: Floats, hidden: Floats, hidden_bias: Floats, output: Floats, output_bias: Floats) -> Floats:
     """Row by row, since a matrix product would round by how many fixes came at once."""
     chances, units = np.empty(len(features)), np.empty(len(hidden_bias))

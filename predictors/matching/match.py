@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from predictors.contract import Progress
 from scenarios.records import NO_EDGE, Edges, Fixes, Floats, Trip
+from scenarios.runtime.compiling import compiled
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Match:
         return self.visit_edge[rows], self.visit_entered_s[rows]
 
 
-@njit(cache=True)
+@compiled()
 def lineage(previous: NDArray[np.int32 | np.int64], last: int) -> NDArray[np.int64]:
     """The rows of a tree from its root to `last`."""
     count, row = 0, last

@@ -6,7 +6,7 @@ from predictors.matching.confidence import confidence, describe
 from predictors.matching.match import Match
 from predictors.matching.offline import MatchedPiece, matched_pieces
 from predictors.matching.search import advance
-from predictors.matching.tables import BELIEF, GUESS, STATE, VISIT, Network, Table, Trellis, index_network
+from predictors.matching.tables import BELIEF, GUESS, STATE, VISIT, MatchingGraph, Table, Trellis, index_network
 from scenarios.records import NO_EDGE, Fixes, Floats
 from scenarios.roads import RoadGraph
 
@@ -31,7 +31,7 @@ class Matcher:
 class TripMatcher:
     """The matcher's state during one trip."""
 
-    def __init__(self, network: Network, sigma_m: float) -> None:
+    def __init__(self, network: MatchingGraph, sigma_m: float) -> None:
         self._network = network
         state = np.zeros(1, STATE)
         state["sigma_m"], state["first"], state["last"] = sigma_m, 1, 1

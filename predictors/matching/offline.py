@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from predictors.matching.match import lineage
-from predictors.matching.tables import Network, Table, Trellis
+from predictors.matching.tables import MatchingGraph, Table, Trellis
 from scenarios.records import Edges, Floats
 
 # A long way between two fixes is a guess at the route, not a match, unless the road runs straight between them.
@@ -25,7 +25,7 @@ class MatchedPiece:
     along_m: Floats
 
 
-def matched_pieces(network: Network, trip: Trellis) -> list[MatchedPiece]:
+def matched_pieces(network: MatchingGraph, trip: Trellis) -> list[MatchedPiece]:
     state = trip.state[0]
     if not state["fixes"]:
         return []

@@ -12,8 +12,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
-from predictors.matching.tables import CELL_M, CELL_ROWS, Network, Trellis
+from predictors.matching.tables import CELL_M, CELL_ROWS, MatchingGraph, Trellis
 from scenarios.records import NO_EDGE, Floats
+from scenarios.runtime.compiling import compiled
 
 _BEAM = 16.0
 _MOST_GUESSES = 24
@@ -74,12 +75,11 @@ def _compiled(function: _Function) -> _Function:
     return cast("_Function", njit(**options)(function))
 
 
-def _entered_from_python(function: _Function) -> _Function:
-    return cast("_Function", njit(cache=True, **_OPTIONS)(function))
+_entered_from_python = compiled(**_OPTIONS)
 
 
 @_entered_from_python
-def advance(net: Network, trip: Trellis, time_s: Floats, xy_m: Floats) -> int:
+def advance(net: MatchingGraph, trip: Trellis, time_s: Floats, xy_m: Floats) -> int:
     """Take in fixes until they or the room in `trip` run out, and return how many were taken."""
     state = trip.state[0]
     for fix in range(len(time_s)):
@@ -129,7 +129,7 @@ def _believe(state: Any, now_s: float, x: float, y: float) -> None:
 
 
 @_compiled
-def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m: float) -> bool:
+def _step(net: MatchingGraph, trip: Trellis, now_s: float, x: float, y: float, moved_m: float) -> bool:
     """Move all guesses to a fix. If the room runs out, change nothing and return False."""
     state, guesses, visits_before = trip.state[0], trip.guesses, trip.state[0].visits
     if state.last == len(guesses):
@@ -184,7 +184,7 @@ def _step(net: Network, trip: Trellis, now_s: float, x: float, y: float, moved_m
 
 
 @_compiled
-def _follow_roads(net: Network, trip: Trellis, source: int) -> None:
+def _follow_roads(net: MatchingGraph, trip: Trellis, source: int) -> None:
     """Offer a guess on each edge that the car may have reached from the guess `source`."""
     state, old, labels = trip.state[0], trip.guesses[source], net.labels
     sigma_m = state.sigma_m + _LANE_M
@@ -240,7 +240,7 @@ def _follow_roads(net: Network, trip: Trellis, source: int) -> None:
 
 
 @_compiled
-def _enter(net: Network, trip: Trellis, source: int, cost: float) -> None:
+def _enter(net: MatchingGraph, trip: Trellis, source: int, cost: float) -> None:
     """Offer a guess on each edge near the fix, for a car that starts or comes back to the map."""
     state = trip.state[0]
     radius_m = 4 * state.sigma_m + 30
@@ -253,7 +253,7 @@ def _enter(net: Network, trip: Trellis, source: int, cost: float) -> None:
 
 
 @_compiled
-def _jump(net: Network, trip: Trellis, source: int, edge: int, cost: float, radius_m: float) -> None:
+def _jump(net: MatchingGraph, trip: Trellis, source: int, edge: int, cost: float, radius_m: float) -> None:
     """Offer a guess on an edge that the car reached by no road on the map."""
     state = trip.state[0]
     offset_m, error_x, error_y, bend_m = _project(net, edge, state.x, state.y, 0.0, np.inf)
@@ -273,7 +273,9 @@ def _jump(net: Network, trip: Trellis, source: int, edge: int, cost: float, radi
 
 
 @_compiled
-def _offer(net: Network, trip: Trellis, edge: int, cost: float, error_x: float, error_y: float, bend_m: float) -> int:
+def _offer(
+    net: MatchingGraph, trip: Trellis, edge: int, cost: float, error_x: float, error_y: float, bend_m: float
+) -> int:
     """The row for a guess if it is its edge's best so far, else -1."""
     state = trip.state[0]
     if cost > state.best + _BEAM or error_x**2 + error_y**2 > (6 * state.sigma_m + 60 + 3 * bend_m) ** 2:
@@ -298,7 +300,7 @@ def _offer(net: Network, trip: Trellis, edge: int, cost: float, error_x: float, 
 
 
 @_compiled
-def _add_visits(net: Network, trip: Trellis, visit: int, label: int, route_m: float) -> int:
+def _add_visits(net: MatchingGraph, trip: Trellis, visit: int, label: int, route_m: float) -> int:
     """Continue the path that ends in `visit` by the edges that lead to `label`, and return its new end."""
     state, count, row = trip.state[0], 0, label
     while row > 0:
@@ -340,7 +342,7 @@ def _prune(trip: Trellis) -> None:
 
 
 @_compiled
-def _report(net: Network, trip: Trellis) -> None:
+def _report(net: MatchingGraph, trip: Trellis) -> None:
     """Say where the car is. It stays on the edge last reported until another is clearly better."""
     state, guesses = trip.state[0], trip.guesses
     chosen, least = state.first, np.inf
@@ -382,7 +384,7 @@ def _weigh_evidence(trip: Trellis) -> None:
 
 
 @_compiled
-def _direction_is_open(net: Network, trip: Trellis, chosen: int) -> bool:
+def _direction_is_open(net: MatchingGraph, trip: Trellis, chosen: int) -> bool:
     """Whether the other direction of a guess's road is nearly as good, as it is until a car has moved."""
     state, guess = trip.state[0], trip.guesses[chosen]
     for row in range(state.first + 1, state.last):
@@ -426,7 +428,7 @@ def _show(trip: Trellis, visit: int) -> int:
 
 @_compiled
 def _project(
-    net: Network, edge: int, x: float, y: float, from_m: float, to_m: float
+    net: MatchingGraph, edge: int, x: float, y: float, from_m: float, to_m: float
 ) -> tuple[float, float, float, float]:
     """The nearest point on a stretch of an edge: its offset, the way from it to (x, y), and the road's leeway there."""
     shape, least = net.shape, np.inf

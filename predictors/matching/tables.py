@@ -48,7 +48,7 @@ CELL_ROWS = 1 << 24
 _MOST_LABELS = 50_000
 
 
-class Network(NamedTuple):
+class MatchingGraph(NamedTuple):
     """The road graph with a grid of its edges, and working space that all trips share."""
 
     length_m: Floats
@@ -81,7 +81,7 @@ class Trellis(NamedTuple):
     beliefs: Table
 
 
-def index_network(roads: RoadGraph) -> Network:
+def index_network(roads: RoadGraph) -> MatchingGraph:
     ahead_m = np.diff(roads.shape_xy_m, axis=0, append=roads.shape_xy_m[-1:])
     ahead_m[roads.shape_start[1:] - 1] = 0
     heading = ahead_m / np.maximum(np.hypot(*ahead_m.T), 1e-9)[:, None]
@@ -92,7 +92,7 @@ def index_network(roads: RoadGraph) -> Network:
     cell = column * CELL_ROWS + row
     new = np.append(True, (np.diff(cell) != 0) | (np.diff(edges) != 0))
     order = np.argsort(cell[new], kind="stable")
-    return Network(
+    return MatchingGraph(
         length_m=roads.length_m.copy(),
         slowness_s_per_m=(1 / roads.speed_mps.clip(3, 30) - 1 / 30),
         opposite=roads.opposite.astype(np.int64),

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.history import History
 from predictors.limits import check_range
+from predictors.routes.history import History
 from scenarios.records import Edges, Floats
 
 if TYPE_CHECKING:
-    from predictors.neural.junction_network import JunctionNetwork
+    from predictors.methods.neural.junction_network import JunctionNetwork
 
 _LEAST_VALIDATION_TRIPS = 4
 
@@ -61,7 +61,7 @@ class LazyNetwork:
     @cached_property
     def trained(self) -> "JunctionNetwork | None":
         """None if no trip was on the map."""
-        from predictors.neural.junction_network import JunctionNetwork, examples_of
+        from predictors.methods.neural.junction_network import JunctionNetwork, examples_of
 
         examples, seed = examples_of(self.history), self.history.seed
         if not examples:
@@ -88,5 +88,5 @@ class Blstm(NetworkSettings, DestinationPredictor[LazyNetwork]):
     def fit_destinations(self, history: History) -> LazyNetwork:
         return LazyNetwork(self, history)
 
-    def chances(self, learned: LazyNetwork, outing: Outing, now: Progress) -> Floats:
-        return learned.chances(now.edges, outing.origin)[:-1]
+    def chances(self, learned: LazyNetwork, state: TripState, now: Progress) -> Floats:
+        return learned.chances(now.edges, state.origin)[:-1]

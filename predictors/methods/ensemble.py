@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.history import History
 from predictors.limits import check_range, check_switch
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
 from predictors.methods.forest import ForestSettings, ForestTable
+from predictors.routes.history import History
 from scenarios.records import Bools, Floats
 
 _THESIS_TRIP_JUNCTIONS = 117
@@ -71,36 +71,36 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
         scale = float(np.quantile(junctions, 0.9)) / _THESIS_TRIP_JUNCTIONS if self.scaled and junctions else 1.0
         return Members(self.grow_forest(history), LazyNetwork(self, history), scale)
 
-    def start_destinations(self, learned: Members, outing: Outing, now: Progress) -> _Candidates:
-        history = outing.history
-        alike = history.began_at(outing.origin) & (history.trails.length_m > 0)
+    def start_destinations(self, learned: Members, state: TripState, now: Progress) -> _Candidates:
+        history = state.history
+        alike = history.began_at(state.origin) & (history.trails.length_m > 0)
         ends = history.destinations[alike] % history.size
         trips = np.bincount(ends, minlength=history.size)
         total_m = np.bincount(ends, history.trails.length_m[alike], history.size)
         usual_m = total_m / np.maximum(trips, 1)
-        forest = learned.forest.chances(outing.origin, now.departure)
+        forest = learned.forest.chances(state.origin, now.departure)
         return _Candidates(np.ones(history.size, bool), forest, usual_m, self.eliminate_from * learned.scale)
 
-    def chances(self, learned: Members, outing: Outing, now: Progress) -> Floats:
-        left: _Candidates = outing.memory
+    def chances(self, learned: Members, state: TripState, now: Progress) -> Floats:
+        left: _Candidates = state.memory
         passed, chances = len(now.edges) - 1, left.forest
         if passed >= self.forest_until * learned.scale and (
             passed >= self.blstm_from * learned.scale or chances[:-1].max() <= self.forest_sure
         ):
-            chances = _among(learned.network.chances(now.edges, outing.origin), left.possible)
+            chances = _among(learned.network.chances(now.edges, state.origin), left.possible)
         if self.eliminate and passed >= left.next_check:
             left.next_check = passed + self.eliminate_every * learned.scale
-            self._eliminate(left, chances, outing, now)
+            self._eliminate(left, chances, state, now)
             left.forest, chances = _among(left.forest, left.possible), _among(chances, left.possible)
         return chances[:-1]
 
-    def _eliminate(self, left: _Candidates, chances: Floats, outing: Outing, now: Progress) -> None:
-        roads, first, edge = outing.history.roads, int(now.edges[0]), now.edge
-        here_m = outing.ways.lengths_from(roads, first)[edge]
+    def _eliminate(self, left: _Candidates, chances: Floats, state: TripState, now: Progress) -> None:
+        roads, first, edge = state.history.roads, int(now.edges[0]), now.edge
+        here_m = state.ways.lengths_from(roads, first)[edge]
         if here_m == np.inf:  # the trip has left the map on its way here
             here_m = roads.length_m[now.edges].sum()
         for place in np.flatnonzero(left.possible[:-1]).tolist():
-            onward_m = outing.way_to(place).length_m
+            onward_m = state.way_to(place).length_m
             # A pair that was never driven has no mean trip, and the direct route stands in.
             usual_m = left.usual_m[place] or roads.length_m[first] + onward_m[first]
             excess = self.likely_excess if chances[place] > self.likely else self.excess

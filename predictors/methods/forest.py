@@ -5,12 +5,12 @@ from datetime import datetime
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.decision_trees import grow_forest
-from predictors.history import History
 from predictors.limits import check_range
-from predictors.trails import TIME_BANDS, time_band
+from predictors.methods.decision_trees import grow_forest
+from predictors.routes.history import History
+from predictors.routes.trails import TIME_BANDS, time_band
 from scenarios.records import Floats
 
 
@@ -57,5 +57,5 @@ class Forest(ForestSettings, DestinationPredictor[ForestTable]):
     def fit_destinations(self, history: History) -> ForestTable:
         return self.grow_forest(history)
 
-    def chances(self, learned: ForestTable, outing: Outing, now: Progress) -> Floats:
-        return learned.chances(outing.origin, now.departure)[:-1]
+    def chances(self, learned: ForestTable, state: TripState, now: Progress) -> Floats:
+        return learned.chances(state.origin, now.departure)[:-1]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.history import History
 from predictors.limits import check_range
+from predictors.routes.history import History
 from scenarios.records import Floats
 
 
@@ -30,12 +30,12 @@ class GoalHmm(DestinationPredictor[None]):
     def fit_destinations(self, history: History) -> None:
         return None
 
-    def start_destinations(self, learned: None, outing: Outing, now: Progress) -> Floats:
-        history = outing.history
-        from_here = history.began_at(outing.origin)
-        trips = outing.pheromone * np.maximum(history.trails.length_m, 1) * np.where(from_here, 1, self.other_origins)
+    def start_destinations(self, learned: None, state: TripState, now: Progress) -> Floats:
+        history = state.history
+        from_here = history.began_at(state.origin)
+        trips = state.pheromone * np.maximum(history.trails.length_m, 1) * np.where(from_here, 1, self.other_origins)
         goals = np.bincount(history.destinations % history.size, trips, history.size)
         return np.asarray(goals[:-1] / (goals.sum() + self.new_place_trips))
 
-    def chances(self, learned: None, outing: Outing, now: Progress) -> Floats:
-        return np.asarray(outing.memory)
+    def chances(self, learned: None, state: TripState, now: Progress) -> Floats:
+        return np.asarray(state.memory)

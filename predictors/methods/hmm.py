@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.composition import Outing
+from predictors.composition import TripState
 from predictors.contract import Progress
-from predictors.history import History
 from predictors.methods.markov import CountingPredictor, count_pairs, smoothed_rows
+from predictors.routes.history import History
 from scenarios.records import Floats, Ints
 
 
@@ -30,5 +30,5 @@ class Hmm(CountingPredictor):
         weekdays = np.array([trip.departure.weekday() for trip in history.trips], np.int64)
         return self.posteriors(weekdays, history.origins, history.destinations, history.size)
 
-    def chances(self, learned: Floats, outing: Outing, now: Progress) -> Floats:
-        return learned[now.departure.weekday(), outing.origin, :-1]
+    def chances(self, learned: Floats, state: TripState, now: Progress) -> Floats:
+        return learned[now.departure.weekday(), state.origin, :-1]

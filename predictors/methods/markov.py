@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Past, Progress
-from predictors.history import History
 from predictors.limits import check_range
-from predictors.places import Places, grid_places
+from predictors.routes.history import History
+from predictors.routes.places import Places, grid_places
 from scenarios.records import Floats, Ints
 
 
@@ -54,5 +54,5 @@ class Markov(CountingPredictor):
     def fit_destinations(self, history: History) -> Floats:
         return self.transitions(history.origins, history.destinations, history.size)
 
-    def chances(self, learned: Floats, outing: Outing, now: Progress) -> Floats:
-        return learned[outing.origin, :-1]
+    def chances(self, learned: Floats, state: TripState, now: Progress) -> Floats:
+        return learned[state.origin, :-1]

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from predictors.contract import REACH_S, Forecast, Past, Predictor, Progress
 from predictors.limits import check_range, check_switch
-from predictors.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
 from predictors.paths import by_the_map, most_options
-from predictors.trails import turns_taken
+from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
+from predictors.routes.trails import turns_taken
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 Keys = NDArray[np.uint64]
 
@@ -124,7 +124,7 @@ class Ngram(Predictor[TurnModel, PathTree]):
         return Forecast(*state.paths(nodes))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _key(sums: Keys, end: int, order: int) -> np.uint64:
     """Of the `order` edges before `end`, from the running hashes of a path. Never 0, which marks a free slot.
 
@@ -138,7 +138,7 @@ def _key(sums: Keys, end: int, order: int) -> np.uint64:
 _POWERS = np.append(np.uint64(1), np.full(256, _BASE).cumprod())
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _slot(keys: Keys, key: np.uint64) -> int:
     slot = np.int64(key & np.uint64(len(keys) - 1))
     while keys[slot] != key and keys[slot] != 0:
@@ -146,7 +146,7 @@ def _slot(keys: Keys, key: np.uint64) -> int:
     return int(slot)
 
 
-@njit(cache=True)
+@compiled()
 def _keys_along(trip: Ints, edges: Edges, orders: Ints) -> Keys:
     keys, sums, end = np.empty((len(edges), len(orders)), np.uint64), np.zeros(len(edges) + 1, np.uint64), 0
     for row in range(len(edges)):
@@ -157,7 +157,7 @@ def _keys_along(trip: Ints, edges: Edges, orders: Ints) -> Keys:
     return keys
 
 
-@njit(cache=True)
+@compiled()
 def _add(table: ContextCounts, keys: Keys, counts: Floats) -> None:
     for row, key in enumerate(keys):
         slot = _slot(table.keys, key)
@@ -166,7 +166,7 @@ def _add(table: ContextCounts, keys: Keys, counts: Floats) -> None:
             table.counts[slot, option] += counts[row, option]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _refine(
     table: ContextCounts, sums: Keys, end: int, first: float, later: float, chances: Floats, options: int
 ) -> None:
@@ -185,7 +185,7 @@ def _refine(
         shorter = total
 
 
-@njit(cache=True)
+@compiled()
 def _grow(
     tree: PathTree, turn_start: Ints, turn_edge: Edges, travel_s: Floats, of_map: Floats, fleet: ContextCounts,
     own: ContextCounts, driven: Edges, priors: tuple[float, float, float],

@@ -6,19 +6,19 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from predictors.contract import REACH_S, Forecast, Past, Predictor, Progress
 from predictors.limits import check_range, check_switch
-from predictors.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
-from predictors.trails import FleetTrails, turns_taken
+from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
+from predictors.routes.trails import FleetTrails, turns_taken
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 _SAME_ORIGIN_M = 300.0
 
 
-class Passes(NamedTuple):
+class TripEdges(NamedTuple):
     """The edges of the driver's trips end to end."""
 
     trip: Ints
@@ -32,19 +32,19 @@ class PastTrips:
     """The model of one driver. `outsets` has each trip's start as x and y, its hour, and 1 on a weekend."""
 
     roads: RoadGraph
-    passes: Passes
+    passes: TripEdges
     outsets: Floats
     fleet: Floats
 
 
 @dataclass(frozen=True, slots=True)
-class _TripState:
+class _SimilarityState:
     likeness: Floats
     tree: PathTree
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimilarTrips(Predictor[PastTrips, _TripState]):
+class SimilarTrips(Predictor[PastTrips, _SimilarityState]):
     """The driver's past trips through this edge, weighted by shared path, origin, hour and age."""
 
     fleet: bool = True
@@ -76,21 +76,21 @@ class SimilarTrips(Predictor[PastTrips, _TripState]):
 
     def learn(self, model: PastTrips, past: Past) -> PastTrips:
         old, new = model.passes, _passes(past.roads, past.trips[-1:], len(model.outsets))
-        passes = Passes(
+        passes = TripEdges(
             np.append(old.trip, new.trip), np.append(old.edge, new.edge), np.append(old.goes_on, new.goes_on)
         )
         return PastTrips(past.roads, passes, np.vstack([model.outsets, _outsets(past.trips[-1:])]), model.fleet)
 
-    def start(self, model: PastTrips, now: Progress) -> _TripState:
+    def start(self, model: PastTrips, now: Progress) -> _SimilarityState:
         east_m, north_m, hours, other_day = (model.outsets - _outset(now.start_xy_m, now.departure)).T
         same_origin = np.exp(-(east_m**2 + north_m**2) / _SAME_ORIGIN_M**2)
         same_time = np.exp(-((((hours + 12) % 24 - 12) / self.hours) ** 2)) * (other_day == 0)
         likeness = 0.5 ** (np.arange(len(hours))[::-1] / self.half_life_trips)
         for same, otherwise in ((same_origin, self.other_origins), (same_time, self.other_times)):
             likeness *= otherwise + (1 - otherwise) * same
-        return _TripState(likeness, PathTree.with_room())
+        return _SimilarityState(likeness, PathTree.with_room())
 
-    def forecast(self, model: PastTrips, state: _TripState, now: Progress) -> Forecast:
+    def forecast(self, model: PastTrips, state: _SimilarityState, now: Progress) -> Forecast:
         roads = model.roads
         rows, weights = _similar(
             model.passes, state.likeness, now.edges, roads.length_m, float(self.shared_m), float(self.shared_power)
@@ -103,10 +103,10 @@ class SimilarTrips(Predictor[PastTrips, _TripState]):
         return Forecast(*state.tree.paths(nodes))
 
 
-def _passes(roads: RoadGraph, trips: Sequence[Trip], first_number: int) -> Passes:
+def _passes(roads: RoadGraph, trips: Sequence[Trip], first_number: int) -> TripEdges:
     trip, edges, turns = turns_taken(roads, trips)
     goes_on = (turns >= 0) & (turns < roads.turn_start[edges + 1])
-    return Passes(trip + first_number, edges, np.where(goes_on, np.roll(edges, -1), -1).astype(np.int64))
+    return TripEdges(trip + first_number, edges, np.where(goes_on, np.roll(edges, -1), -1).astype(np.int64))
 
 
 def _outset(xy_m: Floats, departure: datetime) -> list[float]:
@@ -117,9 +117,9 @@ def _outsets(trips: Sequence[Trip]) -> Floats:
     return np.array([_outset(trip.start_xy_m, trip.departure) for trip in trips], float).reshape(-1, 4)
 
 
-@njit(cache=True)
+@compiled()
 def _similar(
-    passes: Passes, likeness: Floats, driven: Edges, length_m: Floats, shared_m: float, power: float
+    passes: TripEdges, likeness: Floats, driven: Edges, length_m: Floats, shared_m: float, power: float
 ) -> tuple[Ints, Floats]:  # fmt: skip
     """The passes of the current edge, and their weights."""
     rows = np.flatnonzero(passes.edge == driven[-1])
@@ -134,7 +134,7 @@ def _similar(
     return rows, weights
 
 
-@njit(cache=True)
+@compiled()
 def _grow(
     tree: PathTree, turn_start: Ints, turn_edge: Edges, travel_s: Floats, goes_on: Ints, fleet: Floats, start: int,
     rows: Ints, weights: Floats, novel: float,

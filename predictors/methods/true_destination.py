@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.history import History
+from predictors.routes.history import History
 from scenarios.records import Floats
 
 
@@ -23,11 +23,11 @@ class TrueDestination(DestinationPredictor[None]):
     def fit_destinations(self, history: History) -> None:
         return None
 
-    def start_destinations(self, learned: None, outing: Outing, now: Progress) -> Floats:
+    def start_destinations(self, learned: None, state: TripState, now: Progress) -> Floats:
         if not self._told:
             raise RuntimeError("true_destination is told each trip's end only in a simulation or a replay.")
-        places = outing.history.places
+        places = state.history.places
         return np.asarray(np.arange(len(places)) == places.locate(self._told.pop())[0], float)
 
-    def chances(self, learned: None, outing: Outing, now: Progress) -> Floats:
-        return np.asarray(outing.memory)
+    def chances(self, learned: None, state: TripState, now: Progress) -> Floats:
+        return np.asarray(state.memory)

@@ -13,11 +13,11 @@ from scenarios.demand.periods import Period, read_time
 from scenarios.demand.sheets import TIME_NAMES, read_sheet
 from scenarios.demand.sumo_data import edge_named, first_sign, number_in, period_of
 from scenarios.errors import InputError, blaming
-from scenarios.packed_files import top_elements
+from scenarios.network.packed_files import top_elements
 from scenarios.roads import RoadGraph
 from scenarios.scenario_file import fault_in
 from scenarios.settings.spots import JamPlace
-from scenarios.spots import find_spot
+from scenarios.sites.spots import find_spot
 
 _PLACE_NAMES = {
     "street": "street streetname road roadname",

@@ -10,7 +10,7 @@ from scenarios.demand.sheets import TIME_NAMES, read_sheet
 from scenarios.demand.sumo_data import first_sign, number_in, period_of
 from scenarios.demand.zones import Zone, Zones
 from scenarios.errors import InputError, blaming
-from scenarios.packed_files import open_unpacked, top_elements
+from scenarios.network.packed_files import open_unpacked, top_elements
 from scenarios.roads import RoadGraph
 
 _ENDS = {"origin": "origin from source o", "destination": "destination dest to target d"}

@@ -15,7 +15,7 @@ from scenarios.errors import InputError, blaming
 from scenarios.traces.cells import is_number, trimmed
 from scenarios.traces.columns import simple_name
 from scenarios.traces.delimited import DelimitedFile
-from scenarios.traces.records import Tally
+from scenarios.traces.records import ReadingLog
 
 MAX_ROWS = 1_000_000
 TIME_NAMES = {
@@ -134,7 +134,7 @@ def read_sheet(path: Path, names: Mapping[str, str]) -> Sheet:
     try:
         file = DelimitedFile.open(path, fit, sign_of_row=re.compile(r"\d"))
         header, rows = file.header, list[dict[str, str]]()
-        for block in file.blocks(header, Tally()):
+        for block in file.blocks(header, ReadingLog()):
             cells = zip(*map(_texts, block.values()), strict=True)
             rows += [dict(zip(block, row, strict=True)) for row in cells]
             if len(rows) > MAX_ROWS:

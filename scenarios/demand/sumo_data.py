@@ -7,9 +7,9 @@ from xml.etree import ElementTree as ET
 
 from scenarios.demand.periods import Period, checked_period
 from scenarios.errors import InputError, suggestion
-from scenarios.packed_files import UNPACKING_ERRORS, open_unpacked
+from scenarios.network.packed_files import UNPACKING_ERRORS, open_unpacked
+from scenarios.network.sumocfg.configuration import seconds
 from scenarios.roads import RoadGraph
-from scenarios.sumocfg.configuration import seconds
 
 
 def first_sign(path: Path) -> bytes:

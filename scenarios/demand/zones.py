@@ -10,7 +10,7 @@ from scenarios.demand.sumo_data import number_in
 from scenarios.errors import InputError, suggestion
 from scenarios.records import Bools, Floats
 from scenarios.roads import RoadClass, RoadGraph, routes_from, routes_to
-from scenarios.spots import street_suggestion
+from scenarios.sites.spots import street_suggestion
 from scenarios.traces.cells import is_number
 
 _AROUND_POINT_M = 250.0

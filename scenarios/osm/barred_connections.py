@@ -19,7 +19,7 @@ from scenarios.osm.restrictions import Restrictions, Run
 _WIDEST_JUNCTION_M = 150.0
 
 
-class _Edge(NamedTuple):
+class _OsmEdge(NamedTuple):
     """With the OSM nodes at which it began and ended before junctions were joined."""
 
     start: int
@@ -81,8 +81,8 @@ def _exits_reached(
     return reached
 
 
-def _read_edges(network: Path) -> dict[str, _Edge]:
-    edges: dict[str, _Edge] = {}
+def _read_edges(network: Path) -> dict[str, _OsmEdge]:
+    edges: dict[str, _OsmEdge] = {}
     with gzip.open(network) as file:
         for _, element in ET.iterparse(file):
             found = element.attrib
@@ -92,7 +92,7 @@ def _read_edges(network: Path) -> dict[str, _Edge]:
                 start = known["origFrom"].split()[0] if found["from"].startswith("cluster") else found["from"]
                 end = known["origTo"].split()[-1] if found["to"].startswith("cluster") else found["to"]
                 ways = {whole_way(int(way)) for way in known["origId"].split()}
-                edges[found["id"]] = _Edge(int(start), int(end), found["from"], found["to"], ways, set())
+                edges[found["id"]] = _OsmEdge(int(start), int(end), found["from"], found["to"], ways, set())
             elif element.tag == "connection" and found["from"] in edges:
                 edges[found["from"]].onto.add(found["to"])
             if element.tag in ("edge", "junction", "connection", "tlLogic"):

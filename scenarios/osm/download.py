@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scenarios.area import MAX_AREA_KM2, Box
-from scenarios.cache import DOWNLOADS, cached_folder, digest, entry
 from scenarios.errors import InputError
 from scenarios.osm.elements import Elements, Node, Relation, Way
 from scenarios.osm.road_types import ROAD_TYPES
+from scenarios.runtime.cache import DOWNLOADS, cached_folder, digest, entry
 
 if TYPE_CHECKING:
     from shapely import Geometry, Polygon

@@ -7,11 +7,11 @@ import osmium
 
 from scenarios.area import Box
 from scenarios.errors import InputError
+from scenarios.network.packed_files import UNPACKING_ERRORS, open_unpacked, require_bounded_xml
 from scenarios.osm.elements import Elements, Node, Relation, Way
 from scenarios.osm.graphml import read_graphml
 from scenarios.osm.osmnx_xml import mend_osmnx_xml
 from scenarios.osm.site_tags import SITE_KEYS
-from scenarios.packed_files import UNPACKING_ERRORS, open_unpacked, require_bounded_xml
 
 MAX_PBF_BYTES = 200_000_000
 

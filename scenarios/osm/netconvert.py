@@ -10,13 +10,13 @@ from xml.etree import ElementTree as ET
 
 from scenarios.area import DrivingSide
 from scenarios.errors import InputError
+from scenarios.network.sumo_programs import sumo_program
 from scenarios.osm.barred_connections import barred_connections
 from scenarios.osm.car_roads import CarRoads
 from scenarios.osm.merges import stagger_stop_lines, zipper_merges
 from scenarios.osm.restrictions import Restrictions
 from scenarios.osm.road_tags import UNREAD_SPEED
 from scenarios.osm.road_types import ROAD_TYPES
-from scenarios.sumo_programs import sumo_program
 
 _OPTIONS = (
     "--geometry.remove",

@@ -43,7 +43,7 @@ _IGNORED_AT_NODES = {
 }
 
 
-class Road(NamedTuple):
+class CarWay(NamedTuple):
     """A way as cars may use it. Without `sides`, it is closed to them."""
 
     sides: tuple[str, ...]
@@ -52,14 +52,14 @@ class Road(NamedTuple):
     ignored: set[str]
 
 
-def read_road(tags: Tags) -> Road:
+def read_road(tags: Tags) -> CarWay:
     """For a way whose `highway` is one of `ROAD_TYPES`."""
     ignored = {rule for key in tags if (rule := _ignored_rule(key))}
     lanes = _car_lanes(tags, _oneway_sides(tags, ignored), ignored)
     access = {side: _access(tags, side) or {"yes"} for side in lanes}
     sides = tuple(side for side in lanes if lanes[side] > 0 and access[side] & _OPEN_ACCESS)
     if not sides:
-        return Road((), {}, set())
+        return CarWay((), {}, set())
     if any(access[side] & _LOCAL_ACCESS for side in sides):
         ignored.add("bans on through traffic")
     plain = {key: tags[key] for key in _COPIED_KEYS if key in tags}
@@ -74,7 +74,7 @@ def read_road(tags: Tags) -> Road:
         usual = str(ROAD_TYPES[tags["highway"]].speed_kmh)
         # netconvert takes `maxspeed:forward` for both directions, and `maxspeed:backward` for a two-way road.
         plain |= {key: limit or usual for key, limit in zip(("maxspeed", "maxspeed:backward"), limits, strict=False)}
-    return Road(sides, plain, ignored)
+    return CarWay(sides, plain, ignored)
 
 
 def is_reversible(tags: Tags) -> bool:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from scenarios.osm.elements import Elements, Tags
-from scenarios.places import Sites
 from scenarios.roads import Projection
+from scenarios.sites.places import Sites
 
 SITE_KEYS = ("amenity", "shop", "office", "leisure", "tourism", "landuse", "building")
 

@@ -7,10 +7,10 @@ from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 if TYPE_CHECKING:
     from pyproj import Transformer
@@ -278,7 +278,7 @@ def _stretch(
     return stretched_m
 
 
-@njit(cache=True)
+@compiled()
 def _turns_along(turn_start: Ints, turn_edge: Edges, route: Ints) -> Ints:
     turns = np.full(max(len(route) - 1, 0), -1)
     for step in range(len(turns)):
@@ -289,7 +289,7 @@ def _turns_along(turn_start: Ints, turn_edge: Edges, route: Ints) -> Ints:
     return turns
 
 
-@njit(cache=True)
+@compiled()
 def _project(shape_start: Ints, shape_xy_m: Floats, shape_offset_m: Floats, edges: Edges, xy_m: Floats) -> Floats:
     offset_m = np.empty(len(edges))
     for point, edge in enumerate(edges):

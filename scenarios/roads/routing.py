@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads.graph import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 AnyOf = int | Sequence[int]
 """An edge, or several of which any will do."""
@@ -72,7 +72,7 @@ def _tree(
     return RouteTree(found[0], found[1], found[2], ends_at_root=backwards)
 
 
-@njit(cache=True)
+@compiled()
 def _search(
     out_start: Ints, in_start: Ints, in_turns: Ints, turn_from: Edges, turn_edge: Edges, turn_cost: Floats,
     edge_cost: Floats, edge_length_m: Floats, roots: Ints, goals: Ints, backwards: bool,
@@ -123,7 +123,7 @@ def _search(
     return cost, length_m, towards_root
 
 
-@njit(cache=True)
+@compiled()
 def _walk(towards_root: Edges, edge: int) -> Edges:
     route = [edge]
     while towards_root[route[-1]] != NO_EDGE:

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from scenarios.settings.section import Section, Share
+from scenarios.settings.section import SettingsSection, Share
 
 
-class ClosedLoopSettings(Section):
+class ClosedLoopSettings(SettingsSection):
     """How drivers answer warnings. Only a run with --closed-loop reads these."""
 
     incidents: int = Field(default=20, ge=1, le=2000)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from scenarios.settings.section import Section, Share, as_list
+from scenarios.settings.section import SettingsSection, Share, as_list
 from scenarios.settings.spots import JamPlace, TimeOfDay
 
 POPULATIONS = {"erratic": 0.0, "irregular": 0.25, "typical": 0.5, "regular": 0.75, "clockwork": 1.0}
@@ -32,7 +32,7 @@ class Via(JamPlace):
     """Of the commutes. Places that have one are alternatives to each other."""
 
 
-class NamedDriver(Section):
+class NamedDriver(SettingsSection):
     """A commuter who is written by hand."""
 
     name: str
@@ -70,7 +70,7 @@ class NamedDriver(Section):
         return self
 
 
-class DriverSettings(Section):
+class DriverSettings(SettingsSection):
     """Who drives."""
 
     count: int = Field(default=160, ge=0, le=20_000)
@@ -108,7 +108,7 @@ class DriverSettings(Section):
         return self
 
 
-class DaySettings(Section):
+class DaySettings(SettingsSection):
     """The calendar. History comes first, and the test days follow it."""
 
     start: date = date(2025, 4, 7)

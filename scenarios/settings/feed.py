@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 
-class FeedSettings(Section):
+class FeedSettings(SettingsSection):
     """How cars hear of queues."""
 
     period_s: int = Field(default=30, ge=1, le=3600)

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 
-class GnssProfile(Section):
+class GnssProfile(SettingsSection):
     """A receiver in its surroundings."""
 
     sigma_m: float = Field(ge=0, le=200)
@@ -28,7 +28,7 @@ GNSS_PROFILES = {
 }
 
 
-class GnssSettings(Section):
+class GnssSettings(SettingsSection):
     """A named profile, and any of its values to replace."""
 
     profile: Literal["perfect", "open_sky", "urban", "canyon"] = "urban"

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 from scenarios.settings.spots import JamPlace, TimeOfDay, seconds_of
 
 SEVERE = 0.93
@@ -67,7 +67,7 @@ class PlacedJam(JamPlace):
         return self
 
 
-class JamSettings(Section):
+class JamSettings(SettingsSection):
     """The jams that are drawn, and those that are placed."""
 
     per_day: int | None = Field(default=None, ge=0, le=2000)
@@ -92,7 +92,7 @@ class JamSettings(Section):
         return tuple(dict.fromkeys(kinds))
 
 
-class QueueSettings(Section):
+class QueueSettings(SettingsSection):
     """What counts as a queue."""
 
     speed_mps: float | None = Field(default=None, gt=0, le=20)

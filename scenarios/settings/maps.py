@@ -7,7 +7,7 @@ from pydantic import field_validator
 
 from scenarios.area import MAX_AREA_KM2, Box, DrivingSide
 from scenarios.errors import suggestion
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 
 def map_key(file: Path) -> str:
@@ -16,7 +16,7 @@ def map_key(file: Path) -> str:
     return "sumo" if name.endswith((".sumocfg", ".sumo.cfg")) else "network" if ".net.xml" in name else "osm"
 
 
-class MapSettings(Section):
+class MapSettings(SettingsSection):
     """A file is used before a download. The demo town has no source."""
 
     osm: Path | None = None

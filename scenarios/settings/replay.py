@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 from scenarios.settings.spots import JamPlace
 
 
@@ -26,7 +26,7 @@ class ListedJam(JamPlace):
         return instant
 
 
-class ReplayColumns(Section):
+class ReplayColumns(SettingsSection):
     """The columns of a table of traces, by their headings. One that is not given is known by its name; "" is none."""
 
     driver: str | None = Field(default=None, min_length=1)
@@ -38,14 +38,14 @@ class ReplayColumns(Section):
     date: str | None = None
     zone: str | None = None
 
-    model_config = Section.model_config | {"coerce_numbers_to_str": True}
+    model_config = SettingsSection.model_config | {"coerce_numbers_to_str": True}
 
     @property
     def driver_is_from_path(self) -> bool:
         return self.driver in ("@file", "@folder", "@author", "@one")
 
 
-class ReplaySettings(Section):
+class ReplaySettings(SettingsSection):
     """How real traces become history and tests."""
 
     cleaning: str | dict[str, Any] = "default"
@@ -61,7 +61,7 @@ class ReplaySettings(Section):
     jams: tuple[ListedJam, ...] = ()
     """Without any, every edge in turn is a jam."""
 
-    model_config = Section.model_config | {"coerce_numbers_to_str": True}
+    model_config = SettingsSection.model_config | {"coerce_numbers_to_str": True}
 
     @field_validator("time_format")
     @classmethod

@@ -11,14 +11,14 @@ from scenarios.settings.gnss import GnssSettings
 from scenarios.settings.jams import SEVERE, JamSettings, QueueSettings
 from scenarios.settings.maps import MapSettings
 from scenarios.settings.replay import ReplaySettings
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 from scenarios.settings.traffic import BackgroundSettings, SumoSettings
 from scenarios.settings.warning import WarningSettings
 
 MAX_DRIVER_DAYS = 2_000_000
 
 
-class Scenario(Section):
+class Scenario(SettingsSection):
     """Everything that decides a run's numbers, but for the predictors."""
 
     version: Literal[1] = 1

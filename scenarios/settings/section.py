@@ -25,7 +25,7 @@ def as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-class Section(BaseModel):
+class SettingsSection(BaseModel):
     """A table of the scenario file."""
 
     # Defaults are validated so that 0 becomes 0.0, as a given value does, and has the same cache key.

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 
 def _on_the_local_clock(given: object) -> object:
@@ -27,7 +27,7 @@ def clock_of(time_s: float) -> str:
     return f"{int(time_s) // 3600:02}:{int(time_s) // 60 % 60:02}"
 
 
-class JamPlace(Section):
+class JamPlace(SettingsSection):
     """A spot on the roads. Each value that is given narrows it down."""
 
     street: str | None = None

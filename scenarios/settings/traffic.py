@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from scenarios.settings.section import Section, as_list
+from scenarios.settings.section import SettingsSection, as_list
 
 
-class BackgroundSettings(Section):
+class BackgroundSettings(SettingsSection):
     """The traffic that is not watched."""
 
     level: float = Field(default=1, ge=0, le=3)
@@ -32,7 +32,7 @@ class BackgroundSettings(Section):
         return self
 
 
-class SumoSettings(Section):
+class SumoSettings(SettingsSection):
     """How SUMO is run."""
 
     backend: Literal["libsumo", "traci"] = "libsumo"

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from scenarios.settings.section import Section
+from scenarios.settings.section import SettingsSection
 
 
-class WarningSettings(Section):
+class WarningSettings(SettingsSection):
     """The warning rule. A threshold or horizon that is not given is chosen for each predictor."""
 
     lead_s: float = Field(default=60, ge=1, le=225)

@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 from pydantic import Field, model_validator
 
 from scenarios.records import Bools, Floats
-from scenarios.settings.section import Section
+from scenarios.runtime.compiling import compiled
+from scenarios.settings.section import SettingsSection
 from scenarios.traces.records import INVALID, Trace
 from scenarios.traces.stays import M_PER_DEG, goes_nowhere, staying
 
@@ -25,7 +25,7 @@ _HELD_S = 12.0
 _STILL_THERE_S = 30.0
 
 
-class Cleaning(Section):
+class Cleaning(SettingsSection):
     """The rules, in the order in which they apply. A rule whose value is None is off."""
 
     modes: tuple[str, ...] = Field(default=("car",), min_length=1)
@@ -135,20 +135,20 @@ def _split(trace: Trace, rules: Cleaning, dropped: Counter[str]) -> Iterator[Tra
         yield trace[bounds[part] : bounds[part + 1]]
 
 
-@njit(cache=True)
+@compiled()
 def _apart_m(lon: Floats, lat: Floats, one: int, other: int) -> float:
     # Flat, which errs by far less than a receiver over the distances that the rules name.
     east_deg = ((lon[other] - lon[one] + 180) % 360 - 180) * math.cos(math.radians((lat[one] + lat[other]) / 2))
     return M_PER_DEG * math.sqrt(east_deg**2 + (lat[other] - lat[one]) ** 2)
 
 
-@njit(cache=True)
+@compiled()
 def steps_m(lon: Floats, lat: Floats) -> Floats:
     """The distance from each fix to the next."""
     return np.array([_apart_m(lon, lat, fix, fix + 1) for fix in range(len(lon) - 1)])
 
 
-@njit(cache=True)
+@compiled()
 def _repeats(time_s: Floats, lon: Floats, lat: Floats) -> Bools:
     """Loggers repeat a position until the next arrives. Enough repeats are spared to show how long a car stood."""
     repeat = np.zeros(len(time_s), np.bool_)
@@ -165,7 +165,7 @@ def _repeats(time_s: Floats, lon: Floats, lat: Floats) -> Bools:
     return repeat
 
 
-@njit(cache=True)
+@compiled()
 def _spikes(time_s: Floats, lon: Floats, lat: Floats, limit_mps: float) -> Bools:
     def far(one: int, other: int) -> bool:
         return bool(_apart_m(lon, lat, one, other) > limit_mps * max(time_s[other] - time_s[one], 1.0))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from scenarios.errors import InputError
 from scenarios.traces.files import open_stream, unchecked_stream
-from scenarios.traces.records import Tally
+from scenarios.traces.records import ReadingLog
 
 _HEAD_BYTES = 1 << 16
 _BLOCK_BYTES = 8 << 20
@@ -48,7 +48,7 @@ class DelimitedFile:
         above = lines[: number + 1]
         return cls(path, separator, header, above, bool(head[sum(map(len, above)) :].strip()), sign_of_row)
 
-    def blocks(self, names: Sequence[str], tally: Tally) -> Iterator[dict[str, pa.Array]]:
+    def blocks(self, names: Sequence[str], tally: ReadingLog) -> Iterator[dict[str, pa.Array]]:
         """These columns, as text."""
         from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 

@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 
 from scenarios.errors import InputError
-from scenarios.manifest import read_manifest
+from scenarios.runtime.manifest import read_manifest
 
 MAX_BYTES = 50 * 10**9
 MAX_EXPANSION = 150

@@ -12,7 +12,7 @@ from pyarrow import csv
 from scenarios.errors import InputError
 from scenarios.records import Floats
 from scenarios.traces.files import geolife_user, labels_of, open_stream, stem_of
-from scenarios.traces.records import Tally, Trace
+from scenarios.traces.records import ReadingLog, Trace
 from scenarios.traces.times import TimeReader
 
 _HEADER_LINES = 6
@@ -20,7 +20,7 @@ _COLUMNS = ["lat", "lon", "zero", "altitude", "days", "date", "time"]
 _KINDS = {"lat": pa.float64(), "lon": pa.float64(), "date": pa.date32(), "time": pa.time32("s")}
 
 
-def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Tally) -> Iterator[Trace]:
+def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: ReadingLog) -> Iterator[Trace]:
     """One recording for each label with one of the `modes`. With None, one for each file."""
     for folder, own in groupby(files, geolife_user):
         if modes is None:
@@ -41,7 +41,7 @@ def read_geolife(files: Sequence[Path], modes: Collection[str] | None, tally: Ta
                 yield Trace(folder.name, str(number + 1), part.time_s, part.lon, part.lat)
 
 
-def _read_plt(path: Path, tally: Tally) -> Trace:
+def _read_plt(path: Path, tally: ReadingLog) -> Trace:
     with open_stream(path) as file:
         rows = b"\n".join(line for line in file.read().splitlines()[_HEADER_LINES:] if line.strip())
     if not rows:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scenarios.errors import InputError
 from scenarios.traces.cells import numbers
 from scenarios.traces.files import open_stream
-from scenarios.traces.records import Tally, Trace, joined
+from scenarios.traces.records import ReadingLog, Trace, joined
 from scenarios.traces.times import TimeReader
 
 _BLOCK_POINTS = 100_000
@@ -23,7 +23,7 @@ class GpxFile(NamedTuple):
     tracks: list[Trace]
 
 
-def read_gpx(path: Path, tally: Tally) -> GpxFile:
+def read_gpx(path: Path, tally: ReadingLog) -> GpxFile:
     author, tracks, parts = "", [], []
     points: list[tuple[str | None, ...]] = []
     try:
@@ -47,7 +47,7 @@ def read_gpx(path: Path, tally: Tally) -> GpxFile:
     return GpxFile(author, tracks)
 
 
-def _fixes(points: list[tuple[str | None, ...]], path: Path, tally: Tally) -> Trace:
+def _fixes(points: list[tuple[str | None, ...]], path: Path, tally: ReadingLog) -> Trace:
     tally.count_fixes(len(points))
     time, lon, lat = (pa.array(column, pa.string()) for column in zip(*points, strict=True))
     time_s = TimeReader(str(path), ZoneInfo("UTC")).read(time).seconds  # the format says UTC

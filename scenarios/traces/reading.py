@@ -17,7 +17,7 @@ from scenarios.traces.drivers import SOURCES, driver_of, gpx_source
 from scenarios.traces.files import TraceFiles, find_files, format_of, labels_of, stem_of
 from scenarios.traces.geolife import read_geolife
 from scenarios.traces.gpx import read_gpx
-from scenarios.traces.records import INVALID, Tally, Trace, Traces, joined
+from scenarios.traces.records import INVALID, ReadingLog, Trace, Traces, joined
 from scenarios.traces.stays import M_PER_DEG
 from scenarios.traces.tables import TableOptions, has_positions, read_table
 
@@ -56,7 +56,7 @@ def cleaning_rules(cleaning: Cleaning | str) -> Cleaning:
 
 
 def _read(path: Path, rules: Cleaning, options: TableOptions) -> Traces:
-    tally, swapped = Tally(), 0
+    tally, swapped = ReadingLog(), 0
     parts: defaultdict[tuple[str, str], list[Trace]] = defaultdict(list)
     for part in _recordings(find_files(path), rules, options, tally):
         parts[part.driver, "" if rules.join_recordings else part.name].append(part)
@@ -79,7 +79,7 @@ def _read(path: Path, rules: Cleaning, options: TableOptions) -> Traces:
     )  # fmt: skip
 
 
-def _recordings(files: TraceFiles, rules: Cleaning, options: TableOptions, tally: Tally) -> Iterator[Trace]:
+def _recordings(files: TraceFiles, rules: Cleaning, options: TableOptions, tally: ReadingLog) -> Iterator[Trace]:
     plts, gpxs = ([file for file in files.readable if format_of(file) == kind] for kind in (".plt", ".gpx"))
     labels = {labels_of(file) for file in plts}.intersection(map(Path.absolute, files.readable))
     if plts and not labels:
@@ -110,7 +110,7 @@ def skipped_note(files: TraceFiles, skipped: Sequence[Path]) -> str:
     return f"skipped, as they are in no format of traces: {_some_of(sorted(map(files.name, skipped)))}"
 
 
-def _gpx_recordings(gpxs: Sequence[Path], files: TraceFiles, source: str | None, tally: Tally) -> Iterator[Trace]:
+def _gpx_recordings(gpxs: Sequence[Path], files: TraceFiles, source: str | None, tally: ReadingLog) -> Iterator[Trace]:
     read = {}
     for file in gpxs:
         with _naming_failures(file):
@@ -139,14 +139,14 @@ def _naming_failures(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read ({error}). Copy it again.") from error
 
 
-def _named_trips(raw: Trace, rules: Cleaning, tally: Tally) -> list[Trace]:
+def _named_trips(raw: Trace, rules: Cleaning, tally: ReadingLog) -> list[Trace]:
     trips = list(clean_trips(raw, rules, tally.dropped))
     if raw.name and len(trips) == 1:
         return [replace(trips[0], name=f"{raw.driver}/{raw.name}")]
     return [replace(trip, name=f"{raw.driver}/{raw.name}#{number}") for number, trip in enumerate(trips, 1)]
 
 
-def _one_at_a_time(trips: list[Trace], tally: Tally) -> list[Trace]:
+def _one_at_a_time(trips: list[Trace], tally: ReadingLog) -> list[Trace]:
     """A second copy of a trip would let a predictor learn the very trip that it is tested on."""
     kept: list[Trace] = []
     for trip in sorted(trips, key=lambda trip: (trip.time_s[0], -trip.time_s[-1])):

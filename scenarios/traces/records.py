@@ -36,7 +36,7 @@ def joined(driver: str, name: str, parts: Sequence[Trace]) -> Trace:
 
 
 @dataclass
-class Tally:
+class ReadingLog:
     """What reading and cleaning have to tell."""
 
     dropped: Counter[str] = field(default_factory=Counter)

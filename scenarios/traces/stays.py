@@ -1,9 +1,9 @@
 """Finding where a car stood, in a way that a receiver's drift and stray fixes do not disturb."""
 
 import numpy as np
-from numba import njit
 
 from scenarios.records import Bools, Floats
+from scenarios.runtime.compiling import compiled
 
 M_PER_DEG = 111_195.0
 _MEDIAN_OVER_S = (10, 20, 30)
@@ -61,7 +61,7 @@ def _steps_to_rest(xy_m: Floats) -> int:
     return int(np.argmax(away_m <= max(2 * np.median(away_m), _LEAST_SCATTER_M)))
 
 
-@njit(cache=True)
+@compiled()
 def _in_still_window(time_s: Floats, xy_m: Floats, stay_s: float, stay_m: float) -> Bools:
     """Windows overlap, so that slow drift does not break a long stay into pieces."""
     still = np.zeros(len(time_s) - 1, np.bool_)

@@ -21,7 +21,7 @@ from scenarios.traces.cells import first, is_text, labels, numbers, plain, trimm
 from scenarios.traces.columns import Columns, candidates, choose_columns
 from scenarios.traces.delimited import DelimitedFile
 from scenarios.traces.files import format_of, open_stream
-from scenarios.traces.records import INVALID, Tally, Trace, joined
+from scenarios.traces.records import INVALID, ReadingLog, Trace, joined
 from scenarios.traces.times import TimeReader, Times
 from scenarios.traces.zones import named_zone, to_utc_s, zone_in_heading
 
@@ -40,7 +40,7 @@ class TableOptions:
     time_format: str | None
 
 
-class _Recording(NamedTuple):
+class _TripKey(NamedTuple):
     driver: str
     trip: str
     zone: tzinfo
@@ -54,10 +54,10 @@ def has_positions(path: Path, given: ReplayColumns) -> bool:
         return False
 
 
-def read_table(path: Path, root: Path, driver: str, options: TableOptions, tally: Tally) -> Iterator[Trace]:
+def read_table(path: Path, root: Path, driver: str, options: TableOptions, tally: ReadingLog) -> Iterator[Trace]:
     """One recording for each driver and trip. `driver` is for a table that is read without a driver column."""
     try:
-        yield from _Table(path, root, driver, options, tally).recordings()
+        yield from _TraceTable(path, root, driver, options, tally).recordings()
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} cannot be read ({error}). Save it again as UTF-8 CSV or as Parquet.") from error
 
@@ -75,14 +75,14 @@ class _ParquetFile:
         # Spark and Hive write instants in this old type, which has no place for a zone.
         self._in_utc = {column.name for column in self._file.schema if column.physical_type == "INT96"}
 
-    def blocks(self, names: Sequence[str], _: Tally) -> Iterator[Block]:
+    def blocks(self, names: Sequence[str], _: ReadingLog) -> Iterator[Block]:
         for batch in self._file.iter_batches(batch_size=1 << 19, columns=names):
             block = {name: plain(batch[name]) for name in names}
             yield block | {name: block[name].cast(pa.timestamp("us", "UTC")) for name in self._in_utc & {*names}}
 
 
-class _Table:
-    def __init__(self, path: Path, root: Path, driver: str, options: TableOptions, tally: Tally) -> None:
+class _TraceTable:
+    def __init__(self, path: Path, root: Path, driver: str, options: TableOptions, tally: ReadingLog) -> None:
         self._path, self._driver, self._local, self._tally = path, driver, options.local, tally
         self._file = _ParquetFile(path) if format_of(path) == ".parquet" else _open_text(path, options.columns)
         folders = (root.resolve().name, *path.relative_to(root).parts[:-1])
@@ -90,13 +90,13 @@ class _Table:
         self._columns = choose_columns([*self._file.header, *self._partition], options.columns, path)
         self._where = self._column(self._columns.time)
         self._times = TimeReader(
-            self._where, options.local, options.time_format, lambda: map(self._time_cells, self._blocks(Tally()))
+            self._where, options.local, options.time_format, lambda: map(self._time_cells, self._blocks(ReadingLog()))
         )
         self._used = replace(self._columns, date=None, zone=None)
         self._zone_notes: set[str] = set()
 
     def recordings(self) -> Iterator[Trace]:
-        parts: defaultdict[_Recording, list[Trace]] = defaultdict(list)
+        parts: defaultdict[_TripKey, list[Trace]] = defaultdict(list)
         for block in self._blocks(self._tally):
             for recording, part in self._parts(block):
                 parts[recording].append(part)
@@ -110,7 +110,7 @@ class _Table:
             trace = replace(trace, time_s=time_s)
             yield trace[np.flatnonzero(~untold)] if untold.any() else trace
 
-    def _blocks(self, tally: Tally) -> Iterator[Block]:
+    def _blocks(self, tally: ReadingLog) -> Iterator[Block]:
         latitude = self._columns.latitude
         for block in self._file.blocks([name for name in self._columns.used if name not in self._partition], tally):
             rows = block
@@ -122,7 +122,7 @@ class _Table:
             if count := len(rows[latitude]):
                 yield rows | {name: pa.repeat(value, count) for name, value in self._partition.items()}
 
-    def _parts(self, block: Block) -> Iterator[tuple[_Recording, Trace]]:
+    def _parts(self, block: Block) -> Iterator[tuple[_TripKey, Trace]]:
         columns = self._columns
         lon, lat = (numbers(block[name], self._column(name)) for name in (columns.longitude, columns.latitude))
         self._tally.count_fixes(len(lon))
@@ -141,7 +141,7 @@ class _Table:
         key = (driver * len(trips) + trip) * len(zones) + zone
         order = np.argsort(key, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
-            recording = _Recording(drivers[driver[rows[0]]], trips[trip[rows[0]]], clocks[zone[rows[0]]])
+            recording = _TripKey(drivers[driver[rows[0]]], trips[trip[rows[0]]], clocks[zone[rows[0]]])
             if recording.driver:
                 yield recording, Trace(recording.driver, recording.trip, time_s[rows], lon[rows], lat[rows])
             elif np.isfinite(lat[rows]).any():

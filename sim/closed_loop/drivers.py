@@ -15,7 +15,7 @@ from scenarios.settings.closed_loop import ClosedLoopSettings
 from sim.closed_loop.area import leading_to, upstream_m
 from sim.closed_loop.live_times import LiveTimes
 from sim.closed_loop.safety import TailWatch
-from sim.closed_loop.travellers import Place, Traveller, Travellers
+from sim.closed_loop.travellers import RoutePosition, Traveller, Travellers
 from sim.jams.life import JamLife
 from sim.jams.queues import NO_QUEUE
 from sim.road import Process
@@ -173,7 +173,7 @@ class Drivers:
             else:
                 yield self._message
 
-    def _heed(self, car: Traveller, warned_at: Place) -> Process:
+    def _heed(self, car: Traveller, warned_at: RoutePosition) -> Process:
         travellers, settings = self._travellers, self._settings
         is_false = travellers.way_ahead(car, warned_at).through(self._heard.queue) is None
         self.warnings.append(warning := IssuedWarning(car.number, self._road.now_s, is_false))
@@ -218,7 +218,7 @@ class Drivers:
         at_tail = way.edges[max(int(way.starts_m.searchsorted(tail_m)) - 1, 0)]
         return tail_m - max(_EASE_OFF_M, _EASE_OFF_S * float(self._road.roads.speed_mps[at_tail]))
 
-    def _avoid(self, car: Traveller, place: Place, report: Report, elsewhere_s: Floats) -> Edges | None:
+    def _avoid(self, car: Traveller, place: RoutePosition, report: Report, elsewhere_s: Floats) -> Edges | None:
         """This driver knows the delay in the queue, and nothing of how other roads are now."""
         if report.delay_s.sum() <= LEAST_GAIN_S:
             return None
@@ -227,7 +227,7 @@ class Drivers:
         return self._go_round(car, place, np.minimum(elsewhere_s, believed_s), believed_s, FAMILIARITY)
 
     def _go_round(
-        self, car: Traveller, place: Place, usual_s: Floats, believed_s: Floats, familiarity: float
+        self, car: Traveller, place: RoutePosition, usual_s: Floats, believed_s: Floats, familiarity: float
     ) -> Edges | None:
         way = self._travellers.way_ahead(car, place)
         committed = self._travellers.committed(car, way)

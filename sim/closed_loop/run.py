@@ -21,7 +21,7 @@ from sim.traffic.city_traffic import CityTraffic
 
 
 @dataclass(frozen=True)
-class Outcome:
+class IncidentResult:
     """The arrays are by car, and every car has a time."""
 
     took_s: Floats
@@ -36,7 +36,7 @@ class Outcome:
 def drive_incident(
     city: City, traffic: CityTraffic, settings: RunSettings, incident: Incident, response: ClosedLoopSettings | None,
     equip: Callable[[Travellers, Drivers], None] | None = None,
-) -> Outcome:  # fmt: skip
+) -> IncidentResult:  # fmt: skip
     """Without a `response` the same cars drive with no jam. Without `equip` nobody is warned."""
     roads, jam, loaded = city.roads, incident.jam, with_run_outs(city.roads, incident.area)
     parts: list[tuple[Travellers, dict[int, Meeting], list[IssuedWarning]]] = []
@@ -64,4 +64,4 @@ def drive_incident(
     driven_m[is_diverted] = [roads.length_m[car.route].sum() for car in cars if car.is_diverted]
     took_s = np.array([car.due_s[-1] + car.unearned_s for car in cars]) - incident.depart_s
     longest_m = max((float(record.reach_m.max()) for record in result.jams), default=0)
-    return Outcome(took_s, driven_m, is_diverted, meetings, warnings, longest_m, travellers.lifted)
+    return IncidentResult(took_s, driven_m, is_diverted, meetings, warnings, longest_m, travellers.lifted)

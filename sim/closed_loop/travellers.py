@@ -19,7 +19,7 @@ _LONGEST_CLEARING_S = 2 * 3600
 _LOOK_EVERY_S = 10
 
 
-class Place(NamedTuple):
+class RoutePosition(NamedTuple):
     """Where a car is on its route."""
 
     step: int
@@ -90,7 +90,7 @@ class Travellers:
         for name in list(self.in_sumo):
             self.road.remove(name)
 
-    def place(self, car: Traveller) -> Place | None:
+    def place(self, car: Traveller) -> RoutePosition | None:
         """None before the trip and after it."""
         road, roads = self.road, self.road.roads
         if (leg := car.leg) is None:
@@ -98,19 +98,19 @@ class Travellers:
             if not 0 <= step < len(car.route):
                 return None
             share = (road.now_s - car.due_s[step]) / (car.due_s[step + 1] - car.due_s[step])
-            return Place(step, float(share * roads.length_m[car.route[step]]))
+            return RoutePosition(step, float(share * roads.length_m[car.route[step]]))
         if road.is_pending(leg.name):
-            return Place(leg.first, 0.0)
+            return RoutePosition(leg.first, 0.0)
         if not road.is_driving(leg.name):
-            return Place(leg.last - 1, float(roads.length_m[car.route[leg.last - 1]]))
+            return RoutePosition(leg.last - 1, float(roads.length_m[car.route[leg.last - 1]]))
         edge = car.route[step := leg.first + road.sumo.route_index(leg.name)]
         lane_m = np.inf if self._is_in_junction(leg) else road.sumo.lane_position_m(leg.name)
-        return Place(step, float(min(roads.lane_start_m[edge] + lane_m, roads.length_m[edge])))
+        return RoutePosition(step, float(min(roads.lane_start_m[edge] + lane_m, roads.length_m[edge])))
 
-    def along_m(self, car: Traveller, place: Place) -> float:
+    def along_m(self, car: Traveller, place: RoutePosition) -> float:
         return float(self.road.roads.length_m[car.route[: place.step]].sum()) + place.offset_m
 
-    def way_ahead(self, car: Traveller, place: Place) -> WayAhead:
+    def way_ahead(self, car: Traveller, place: RoutePosition) -> WayAhead:
         return WayAhead(self.road.roads, car.route[place.step :], place.offset_m)
 
     def committed(self, car: Traveller, way: WayAhead) -> int:
@@ -149,7 +149,7 @@ class Travellers:
             self.road.sumo.api.vehicle.setSpeedFactor(car.leg.name, share)
         car.pace = share
 
-    def linger(self, car: Traveller, place: Place, from_m: float, until_m: float, share: float) -> None:
+    def linger(self, car: Traveller, place: RoutePosition, from_m: float, until_m: float, share: float) -> None:
         """Outside SUMO, drive a stretch of the way ahead at this share of the speed."""
         roads, way = self.road.roads, self.way_ahead(car, place)
         ends_m = np.append(way.starts_m, way.starts_m[-1] + roads.length_m[way.edges[-1]])

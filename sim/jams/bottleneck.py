@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from scenarios.jam_sites import run_in_m
+from scenarios.sites.jam_sites import run_in_m
 from sim.jams.jam import Jam
 from sim.road import Road
 

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from scenarios.jam_sites import RUN_OUT_M, can_hold_jam, run_in_m
 from scenarios.records import Bools, Edges, Floats
 from scenarios.roads import RoadClass
 from scenarios.settings.jams import JamKind
 from scenarios.settings.scenario import Scenario
+from scenarios.sites.jam_sites import RUN_OUT_M, can_hold_jam, run_in_m
 from sim.jams.jam import Jam, severities
 from sim.sumo import CAR_SPACING_M, lane_capacity_per_s
 from sim.traffic.city_traffic import CityTraffic

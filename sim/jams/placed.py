@@ -1,9 +1,9 @@
 """The jams that a scenario places itself."""
 
-from scenarios.jam_sites import placed_sites
 from scenarios.roads import RoadGraph
 from scenarios.settings.jams import SEVERE
 from scenarios.settings.scenario import Scenario
+from scenarios.sites.jam_sites import placed_sites
 from sim.jams.jam import Jam, severities
 
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.route_choice import dislike
-from scenarios.gateways import Gateways, find_gateways, usual_cars_per_day
-from scenarios.places import Use
 from scenarios.records import NO_EDGE, Edges, Floats
 from scenarios.roads import RoadClass, RoadGraph, routes_from, routes_to
 from scenarios.seeds import stream
+from scenarios.sites.gateways import Gateways, find_gateways, usual_cars_per_day
+from scenarios.sites.places import Use
 from sim.traffic.capacity import Junctions, loads
 from sim.traffic.day import BY_HOUR, DayTraffic, Hour, Purpose
 
@@ -37,12 +37,12 @@ _THINNINGS = 16
 _MOST_GROWTH = 1.04
 
 
-class _Costs(NamedTuple):
+class _TravelTimes(NamedTuple):
     edge_s: Floats
     turn_s: Floats
 
 
-class _Trip(NamedTuple):
+class _AssignedTrip(NamedTuple):
     route: Edges
     purpose: Purpose
     is_local: bool
@@ -52,7 +52,7 @@ class _Trip(NamedTuple):
 def usual_day(roads: RoadGraph, place_chances: Floats, junctions: Junctions) -> DayTraffic:
     """It depends on the map alone, and on no scenario's seed."""
     demand = _Demand(roads, place_chances, find_gateways(roads), stream(0, "city traffic"))
-    trips: list[_Trip] = []
+    trips: list[_AssignedTrip] = []
     on_edges, on_turns = np.zeros((len(Purpose), len(roads))), np.zeros((len(Purpose), len(roads.turn_edge)))
     for done in range(_ROUNDS):
         costs = {}
@@ -60,7 +60,7 @@ def usual_day(roads: RoadGraph, place_chances: Floats, junctions: Junctions) -> 
             edge_flow, turn_flow = (BY_HOUR[0, hour] @ cars / max(done, 1) for cars in (on_edges, on_turns))
             load = loads(roads, junctions, edge_flow, turn_flow)
             edge_s = roads.travel_s * dislike(roads) + load.edge_delay_s
-            costs[purpose] = _Costs(edge_s, roads.turn_delay_s + load.turn_delay_s)
+            costs[purpose] = _TravelTimes(edge_s, roads.turn_delay_s + load.turn_delay_s)
         trips += (drawn := demand.draw_day(costs))
         more = _gather(roads, junctions, drawn).per_day
         on_edges, on_turns = on_edges + more[0], on_turns + more[1]
@@ -74,7 +74,7 @@ class _Demand:
     gateways: Gateways
     rng: np.random.Generator
 
-    def draw_day(self, costs: dict[Purpose, _Costs]) -> list[_Trip]:
+    def draw_day(self, costs: dict[Purpose, _TravelTimes]) -> list[_AssignedTrip]:
         """Gateways bring their usual cars, and residents drive what that leaves of the map's usual kilometres."""
         roads, gateways = self.roads, self.gateways
         count = int(np.clip(len(roads) // _EDGES_PER_ORIGIN, *_ORIGINS_PER_ROUND))
@@ -94,7 +94,7 @@ class _Demand:
         residents = max(usual_m - beyond_m, _LEAST_LOCAL_SHARE * usual_m) / local_m
         return trips + [trip._replace(cars_per_day=residents * trip.cars_per_day) for trip in local]
 
-    def _from_beyond(self, gateway: int, cars: float, costs: dict[Purpose, _Costs]) -> Iterator[_Trip]:
+    def _from_beyond(self, gateway: int, cars: float, costs: dict[Purpose, _TravelTimes]) -> Iterator[_AssignedTrip]:
         roads, gateways = self.roads, self.gateways
         way_in, way_out = int(gateways.way_in[gateway]), int(gateways.way_out[gateway])
         through = _THROUGH_SHARE[bool(roads.road_class[way_in] <= RoadClass.TRUNK)]
@@ -104,11 +104,13 @@ class _Demand:
         # Through traffic keeps to large roads, and does not turn back.
         odds = gateways.cars_per_day**2 * apart_m * (apart_m / (1 + tree.length_m[gateways.way_out])) ** 2
         for end in self._draw(odds):
-            yield _Trip(tree.route(gateways.way_out[end]), Purpose.THROUGH, False, cars * through / _ENDS_PER_ORIGIN)
+            yield _AssignedTrip(
+                tree.route(gateways.way_out[end]), Purpose.THROUGH, False, cars * through / _ENDS_PER_ORIGIN
+            )
 
     def _there_and_back(
-        self, start: list[int], finish: list[int], cars: float, costs: dict[Purpose, _Costs], *, is_local: bool
-    ) -> Iterator[_Trip]:
+        self, start: list[int], finish: list[int], cars: float, costs: dict[Purpose, _TravelTimes], *, is_local: bool
+    ) -> Iterator[_AssignedTrip]:
         for use, there, back, share in (
             (Use.WORK, Purpose.TO_WORK, Purpose.FROM_WORK, _COMMUTING_SHARE),
             (Use.VISIT, Purpose.ERRAND, Purpose.ERRAND, 1 - _COMMUTING_SHARE),
@@ -121,7 +123,7 @@ class _Demand:
             for end in self._draw(odds):
                 for tree, purpose in ((out, there), (home, back)):
                     side = min(end, self._other_side[end], key=tree.cost.__getitem__)
-                    yield _Trip(tree.route(side), purpose, is_local, cars * share / _ENDS_PER_ORIGIN)
+                    yield _AssignedTrip(tree.route(side), purpose, is_local, cars * share / _ENDS_PER_ORIGIN)
 
     @cached_property
     def _other_side(self) -> list[int]:
@@ -130,15 +132,15 @@ class _Demand:
         two_way = (roads.opposite != NO_EDGE) & roads.in_core[roads.opposite]
         return list(np.where(two_way, roads.opposite, np.arange(len(roads))).tolist())
 
-    def _tasted(self, costs: _Costs) -> _Costs:
+    def _tasted(self, costs: _TravelTimes) -> _TravelTimes:
         taste = self.rng.uniform(1 - _TASTE_SPREAD, 1 + _TASTE_SPREAD, len(costs.edge_s))
-        return _Costs(costs.edge_s * taste, costs.turn_s)
+        return _TravelTimes(costs.edge_s * taste, costs.turn_s)
 
     def _draw(self, odds: Floats) -> list[int]:
         return self.rng.choice(len(odds), _ENDS_PER_ORIGIN, p=odds / odds.sum()).tolist() if odds.any() else []
 
 
-def _gather(roads: RoadGraph, junctions: Junctions, trips: list[_Trip]) -> DayTraffic:
+def _gather(roads: RoadGraph, junctions: Junctions, trips: list[_AssignedTrip]) -> DayTraffic:
     routes, *columns = zip(*trips, strict=True)
     purpose, is_local, cars_per_day = map(np.array, columns)
     start = np.cumsum([0, *map(len, routes)])

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import cast
 from xml.etree import ElementTree as ET
 
-from scenarios import cache
 from scenarios.city import City
-from scenarios.network_parts import NetworkParts
+from scenarios.network.parts import NetworkParts
+from scenarios.runtime import cache
 from sim.traffic.assignment import usual_day
 from sim.traffic.capacity import Junctions
 from sim.traffic.day import DayTraffic

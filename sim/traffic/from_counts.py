@@ -14,13 +14,13 @@ from scenarios.city import City
 from scenarios.demand.counts import Count
 from scenarios.demand.periods import HOUR_S
 from scenarios.errors import InputError
-from scenarios.packed_files import top_elements
-from scenarios.places import Use
+from scenarios.network.packed_files import top_elements
+from scenarios.network.sumo_programs import run_program
 from scenarios.records import Floats
 from scenarios.roads import RoadGraph, routes_from, routes_to
 from scenarios.seeds import stream
-from scenarios.spots import road_name
-from scenarios.sumo_programs import run_program
+from scenarios.sites.places import Use
+from scenarios.sites.spots import road_name
 from sim.traffic.day import DayTraffic, covered_shares, spans_of
 from sim.traffic.fit import flow_table, hourly_shares, require_few_enough
 from sim.traffic.survey import survey_cars
@@ -43,7 +43,7 @@ class _Candidate(NamedTuple):
     """Before the fit, by hour."""
 
 
-class _Sites:
+class _CountedRoads:
     """Finds the counted roads along a route."""
 
     def __init__(self, sites: Iterable[_Site]) -> None:
@@ -79,7 +79,7 @@ def counted_traffic(
 ) -> tuple[DayTraffic, pd.DataFrame]:
     """And its table of flows."""
     require_few_enough(np.nansum(list(wanted.values())))
-    sites, rng = _Sites(wanted), stream(0, "counts")
+    sites, rng = _CountedRoads(wanted), stream(0, "counts")
     candidates, kept = [], np.ones((len(prior.purpose), 24), bool)
     for number in np.unique(prior.route_of[np.isin(prior.edges, [site[0] for site in wanted])]).tolist():
         if passed := sites.along(route := tuple(prior.route(number).tolist())):
@@ -94,7 +94,7 @@ def counted_traffic(
 
 
 def _grouped(
-    city: City, sites: _Sites, wanted: Iterable[_Site], candidates: list[_Candidate], rng: np.random.Generator
+    city: City, sites: _CountedRoads, wanted: Iterable[_Site], candidates: list[_Candidate], rng: np.random.Generator
 ) -> list[list[_Candidate]]:
     """By the counts that they pass, which is all that routeSampler.py looks at. It is slow with many routes."""
     passing = Counter(site for one in candidates for _, site in sites.along(one.route))
@@ -181,7 +181,12 @@ def _joined(one: DayTraffic, other: DayTraffic) -> DayTraffic:
 
 
 def _compare(
-    city: City, sites: _Sites, wanted: Mapping[_Site, Floats], cars: _Cars, rng: np.random.Generator, scratch: Path
+    city: City,
+    sites: _CountedRoads,
+    wanted: Mapping[_Site, Floats],
+    cars: _Cars,
+    rng: np.random.Generator,
+    scratch: Path,
 ) -> pd.DataFrame:
     """Each car sets out so as to reach its first count within its hour, on a clock that is an hour ahead."""
     roads, vehicles = city.roads, list[ET.Element]()

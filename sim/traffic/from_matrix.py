@@ -13,9 +13,9 @@ from scenarios.demand.matrices import Trips
 from scenarios.demand.periods import HOUR_S
 from scenarios.demand.zones import Zone
 from scenarios.errors import InputError
-from scenarios.packed_files import top_elements
+from scenarios.network.packed_files import top_elements
+from scenarios.network.sumo_programs import run_program
 from scenarios.roads import fastest_route
-from scenarios.sumo_programs import run_program
 from sim.traffic.capacity import Junctions
 from sim.traffic.day import DayTraffic, spans_of
 from sim.traffic.fit import flow_table, hourly_shares, require_few_enough

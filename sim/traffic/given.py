@@ -10,13 +10,13 @@ from xml.etree import ElementTree as ET
 
 import pandas as pd
 
-from scenarios import cache
 from scenarios.city import City
 from scenarios.demand.counts import read_counts
 from scenarios.demand.matrices import read_matrices
 from scenarios.errors import InputError, blaming
-from scenarios.network_parts import NetworkParts
-from scenarios.packed_files import top_elements
+from scenarios.network.packed_files import top_elements
+from scenarios.network.parts import NetworkParts
+from scenarios.runtime import cache
 from sim.traffic.capacity import Junctions
 from sim.traffic.city_traffic import CityTraffic, traffic_folder
 from sim.traffic.from_counts import counted_traffic, hourly_counts

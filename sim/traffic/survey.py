@@ -6,9 +6,9 @@ from typing import NamedTuple
 from xml.etree import ElementTree as ET
 
 from scenarios.city import City
-from scenarios.packed_files import top_elements
+from scenarios.network.packed_files import top_elements
+from scenarios.network.sumo_programs import run_program
 from scenarios.records import NO_EDGE
-from scenarios.sumo_programs import run_program
 from sim.sumo import CAR_TYPE
 from sim.sumo_files import NETWORK, copy_inputs
 

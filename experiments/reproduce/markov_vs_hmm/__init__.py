@@ -8,7 +8,7 @@ from scipy import stats
 
 from experiments.reproduce.markov_vs_hmm.folds import METRICS, MODELS, cross_validate
 from experiments.reproduce.markov_vs_hmm.sampling import RECURRENCES, least_trips, read_trip_ends, recurring
-from experiments.reproduce.study import Inputs, Row, Table, Value
+from experiments.reproduce.study import Row, StudyOptions, StudyTable, Value
 from scenarios.errors import InputError
 from scenarios.records import Floats
 
@@ -29,7 +29,7 @@ class _Sample:
     vehicles: dict[str, pd.DataFrame]
 
 
-def run(inputs: Inputs) -> list[Table]:
+def run(inputs: StudyOptions) -> list[StudyTable]:
     data = inputs.data_path("VED's folder of weekly files, or a table of its trips' ends")
     ends = read_trip_ends(data)
     samples = {f"{cell_m} m cells": _sample(ends, cell_m) for cell_m in _CELLS_M}
@@ -52,7 +52,7 @@ def _sample(ends: pd.DataFrame, cell_m: float) -> _Sample:
     return _Sample(trips, least, {str(v): own for v, own in trips.groupby("vehicle") if least and len(own) >= least})
 
 
-def _sample_table(samples: dict[str, _Sample]) -> Table:
+def _sample_table(samples: dict[str, _Sample]) -> StudyTable:
     each, theirs = samples.values(), set(map(str, _PUBLISHED_VEHICLES))
     rows = [
         Row("Vehicles with a recurring pair", 99, [s.recurring.vehicle.nunique() for s in each], ","),
@@ -62,18 +62,18 @@ def _sample_table(samples: dict[str, _Sample]) -> Table:
         Row("Of those, among the paper's", 23, [len(theirs & set(s.vehicles)) for s in each], ","),
         Row("Trips kept", 2129, [sum(map(len, s.vehicles.values())) for s in each], ","),
     ]
-    return Table("The sample", rows, list(samples))
+    return StudyTable("The sample", rows, list(samples))
 
 
-def _score_table(name: str, scores: Floats) -> Table:
+def _score_table(name: str, scores: Floats) -> StudyTable:
     markov, *hmms = scores.mean(axis=(0, 1)).tolist()
     blank = [None] * (len(hmms) - 1)
     rows = [Row(f"Markov {m}", _PUBLISHED[0][i], [markov[i], *blank], ".3f") for i, m in enumerate(METRICS)]
     rows += [Row(f"HMM {m}", _PUBLISHED[1][i], [hmm[i] for hmm in hmms], ".3f") for i, m in enumerate(METRICS)]
-    return Table(f"Scores, {name}", rows, ("as described", *MODELS[2:]))
+    return StudyTable(f"Scores, {name}", rows, ("as described", *MODELS[2:]))
 
 
-def _test_table(name: str, scores: Floats) -> Table:
+def _test_table(name: str, scores: Floats) -> StudyTable:
     rows = []
     for i, metric in enumerate(METRICS):
         markov, hmm = scores[:, :, 0, i], scores[:, :, 1, i]
@@ -88,7 +88,7 @@ def _test_table(name: str, scores: Floats) -> Table:
         for m, model in enumerate(MODELS[:2])
     ]
     note = "Folds share their training trips, so a test that pairs folds overstates the evidence."
-    return Table(f"Markov against the HMM, {name}", normality + rows, note=note)
+    return StudyTable(f"Markov against the HMM, {name}", normality + rows, note=note)
 
 
 def _paired_p(one: Floats, other: Floats) -> float:

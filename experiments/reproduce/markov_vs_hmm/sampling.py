@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pyproj import Proj
 
-from predictors.places import cell_centres
+from predictors.routes.places import cell_centres
 from scenarios.errors import InputError
 from scenarios.records import Floats
 from scenarios.traces import CLEANINGS, read_traces

@@ -7,8 +7,8 @@ from typing import get_args
 
 import numpy as np
 
-from experiments.real_trips import real_trips
-from experiments.reproduce.study import Inputs, Row, Table
+from experiments.pipeline.real_trips import real_trips
+from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from experiments.reproduce.thesis.journeys import FRAGMENT_FIXES, Funnel, funnel
 from experiments.reproduce.thesis.protocol import OUTCOMES, RULES, Shares
 from experiments.reproduce.thesis.trials import (
@@ -43,7 +43,7 @@ Results = dict[str, list[Result]]
 """For each kind of split, one for each way to train."""
 
 
-def run(inputs: Inputs) -> list[Table]:
+def run(inputs: StudyOptions) -> list[StudyTable]:
     data, city = inputs.data_path("GeoLife's Data folder"), inputs.city(_BEIJING)
     matched = real_trips(data, city, "thesis", inputs.workers)
     trips = [trip for driver in matched.drivers for trip in matched.load(driver)]
@@ -76,17 +76,19 @@ def run(inputs: Inputs) -> list[Table]:
     ]
 
 
-def _rival_table(rivals: list[Shares]) -> Table:
+def _rival_table(rivals: list[Shares]) -> StudyTable:
     correct = np.reshape([[shares[rule][0] for rule in RULES] for shares in rivals], (len(_RIVALS), len(_KINDS), -1))
     published = np.mean(list(_WARNINGS.values()), axis=0)[:, 0] / 64
     rows = [
         Row(f"{rule.junctions} junctions, {rule.confidence:.0%}", published[i], correct[:, :, i].mean(axis=1).tolist())
         for i, rule in enumerate(RULES)
     ]
-    return Table("Correct warnings from each predictor's forecasts, jams at forks, mean of three splits", rows, _RIVALS)
+    return StudyTable(
+        "Correct warnings from each predictor's forecasts, jams at forks, mean of three splits", rows, _RIVALS
+    )
 
 
-def _funnel_table(*funnels: Funnel) -> Table:
+def _funnel_table(*funnels: Funnel) -> StudyTable:
     labels = "Journeys after cleaning", "Clusters", "Journeys between clusters", "Journeys kept", "Places", "Users"
     measured = [
         [len(f.cleaned), f.clusters, f.clustered, len(f.journeys), len(f.places), len({j.driver for j in f.journeys})]
@@ -94,10 +96,10 @@ def _funnel_table(*funnels: Funnel) -> Table:
     ]
     rows = zip(labels, (660, 12, 288, 254, 10, 6), np.transpose(measured).tolist(), strict=True)
     pairs = Row("Commonest pairs", "79, 76, 34, 16", [", ".join(map(str, f.pair_counts()[:4])) for f in funnels])
-    return Table("Journeys", [*(Row(*row, style=",") for row in rows), pairs], _FILTERS)
+    return StudyTable("Journeys", [*(Row(*row, style=",") for row in rows), pairs], _FILTERS)
 
 
-def _forest_table(forests: Floats) -> Table:
+def _forest_table(forests: Floats) -> StudyTable:
     accuracy, (origin, band, weekday) = forests[:, :, 0], forests[:, :, 1:].mean(axis=1).T.tolist()
     rows = [
         Row("Mean accuracy", 0.7976, accuracy.mean(axis=1).tolist()),
@@ -108,29 +110,29 @@ def _forest_table(forests: Floats) -> Table:
         Row("Importance of the weekday", 0.1382, weekday, ".2f"),
     ]
     note = "`clean` finds places in the training journeys alone, and tests on every journey, wherever it ends."
-    return Table(f"The forest over {_SPLITS} splits", rows, (*_FILTERS, "the same in UTC", "clean"), note)
+    return StudyTable(f"The forest over {_SPLITS} splits", rows, (*_FILTERS, "the same in UTC", "clean"), note)
 
 
-def _blstm_table(results: Results) -> Table:
+def _blstm_table(results: Results) -> StudyTable:
     rows = [
         Row(f"{kind} split, at {SHARES[at]:.0%}", published, [r.accuracy["BLSTM"][at] for r in results[kind]])
         for kind in _KINDS
         for at, published in zip((6, 10), _BLSTM[kind], strict=True)
     ]
     note = "The thesis stops training on the journeys that it reports; `clean` stops on a quarter of the others."
-    return Table("The BLSTM's accuracy", rows, _TRAININGS, note)
+    return StudyTable("The BLSTM's accuracy", rows, _TRAININGS, note)
 
 
-def _progress_table(results: Results) -> Table:
+def _progress_table(results: Results) -> StudyTable:
     columns = [*((0, name) for name in MODELS), (1, "all three"), (2, "all three")]
     means = np.mean([[ways[way].accuracy[name] for way, name in columns] for ways in results.values()], axis=0)
     published = {1: "89% to 97% (all three)"}
     rows = [Row(f"{share:.0%}", published.get(share), row) for share, row in zip(SHARES, means.T.tolist(), strict=True)]
     names = [*MODELS, *(f"all three, {way}" for way in _TRAININGS[1:])]
-    return Table("Accuracy by share of the journey, mean of the three splits", rows, names)
+    return StudyTable("Accuracy by share of the journey, mean of the three splits", rows, names)
 
 
-def _warning_table(title: str, results: Results) -> Table:
+def _warning_table(title: str, results: Results) -> StudyTable:
     published = np.mean([_WARNINGS[kind] for kind in results], axis=0) / 64
     columns = [
         [*own.warnings, clean.warnings[0], ours.forecast_warnings or {}] for own, clean, ours in results.values()
@@ -141,6 +143,6 @@ def _warning_table(title: str, results: Results) -> Table:
         for i, rule in enumerate(RULES)
         for j, name in enumerate(OUTCOMES)
     ]
-    return Table(
+    return StudyTable(
         f"Warnings, {title}", rows, ("jams at forks", "5 junctions on", "only the random jam", "clean", "our forecasts")
     )

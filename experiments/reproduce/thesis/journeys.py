@@ -7,8 +7,8 @@ from itertools import compress
 
 import numpy as np
 
-from experiments.real_trips import RealTrip
-from predictors.places import NOWHERE, Places, cluster_places, trip_ends
+from experiments.pipeline.real_trips import RealTrip
+from predictors.routes.places import NOWHERE, Places, cluster_places, trip_ends
 from scenarios.records import Trip
 
 RADIUS_M = 550.0

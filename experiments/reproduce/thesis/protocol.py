@@ -26,15 +26,15 @@ _JAMS_APART_M = 1000.0
 
 
 @dataclass(frozen=True)
-class Rule:
+class JunctionRule:
     """Warn of a jam fewer than `junctions` ahead whose chance is over `confidence`."""
 
     junctions: int
     confidence: float
 
 
-RULES = tuple(Rule(*rule) for rule in product((5, 10, 20), (0.4, 0.9)))
-Shares = dict[Rule, Floats]
+RULES = tuple(JunctionRule(*rule) for rule in product((5, 10, 20), (0.4, 0.9)))
+Shares = dict[JunctionRule, Floats]
 """For each rule, the share of the journeys with each of the `OUTCOMES`."""
 
 
@@ -72,9 +72,9 @@ def forecasts_along(predictor: Predictor[Any, Any], model: Any, journey: Trip) -
         yield predictor.forecast(model, state, now)
 
 
-def judge(roads: RoadGraph, route: Edges, forecasts: Iterable[Forecast], jams: Ints) -> dict[Rule, str]:
+def judge(roads: RoadGraph, route: Edges, forecasts: Iterable[Forecast], jams: Ints) -> dict[JunctionRule, str]:
     """The outcome under each rule. `route` lists junctions, and the car is at each in turn for its forecast."""
-    outcomes: dict[Rule, str] = {}
+    outcomes: dict[JunctionRule, str] = {}
     for step, forecast in enumerate(forecasts):
         if step and route[step] in jams:
             return dict.fromkeys(RULES, "too late") | outcomes

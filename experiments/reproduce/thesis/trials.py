@@ -10,11 +10,11 @@ import numpy as np
 from experiments.reproduce.thesis.journeys import MIN_POINTS, RADIUS_M, split
 from experiments.reproduce.thesis.protocol import Shares, common_jams, forecasts_along, score_forecasts, score_predictor
 from predictors.contract import Forecast, Past
-from predictors.history import History
+from predictors.harness.registry import Spec
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
 from predictors.methods.ensemble import ForestBlstm
-from predictors.places import NOWHERE, Places, trip_ends
-from predictors.registry import Spec
+from predictors.routes.history import History
+from predictors.routes.places import NOWHERE, Places, trip_ends
 from scenarios.city import City
 from scenarios.records import Edges, Floats, Trip
 from scenarios.roads import RoadGraph

@@ -10,8 +10,8 @@ import numpy as np
 
 from predictors.methods.coordinate_bilstm.settings import WindowSettings
 from predictors.methods.coordinate_bilstm.windows import FEATURES, Scaling, Windows
-from predictors.neural.layers import BiLstm, Dense, Lstm, cross_entropy, glorot, masked
-from predictors.neural.training import batches, padded_size, train
+from predictors.methods.neural.layers import BiLstm, Dense, Lstm, cross_entropy, glorot, masked
+from predictors.methods.neural.training import batches, padded_size, train
 from scenarios.records import Floats, Ints
 
 _WIDE, _NARROW = 256, 128
@@ -29,7 +29,7 @@ class _ManyToOne(NamedTuple):
         return jnp.tanh(jnp.concatenate([(shares[..., None] * steps).sum(axis=0), steps[-1]], axis=-1) @ self.join)
 
 
-class _Weights(NamedTuple):
+class _BilstmWeights(NamedTuple):
     memory: Lstm | BiLstm | None
     attention: _ManyToOne | None
     wide: Dense
@@ -37,7 +37,7 @@ class _Weights(NamedTuple):
     output: Dense
 
 
-class _Batch(NamedTuple):
+class _WindowBatch(NamedTuple):
     windows: Any
     is_class: Any
     kept: Any
@@ -51,7 +51,7 @@ class WindowNetwork:
     """Destinations count from 0 to `size - 1`."""
 
     settings: WindowSettings
-    weights: _Weights
+    weights: _BilstmWeights
     scaling: Scaling
     size: int
     is_class: Any = None
@@ -69,7 +69,7 @@ class WindowNetwork:
         if settings.variant.endswith("attention"):
             attention, width = _ManyToOne(glorot(random, width, width), glorot(random, 2 * width, units)), units
         sizes = (width, _WIDE), (_WIDE, _NARROW), (_NARROW, padded_size(size, 64))
-        weights = _Weights(memory, attention, *(Dense.new(random, *shape) for shape in sizes))
+        weights = _BilstmWeights(memory, attention, *(Dense.new(random, *shape) for shape in sizes))
         return cls(settings, weights, Scaling.of(rows, () if settings.date else ("date",)), size)
 
     def trained(self, windows: Windows, training: Ints, validation: Ints, random: np.random.Generator) -> Self:
@@ -79,16 +79,16 @@ class WindowNetwork:
         network = replace(self, is_class=jnp.asarray(is_class))
         validation = validation[is_class[windows.labels(validation)]]
 
-        def epoch() -> Iterator[_Batch]:
+        def epoch() -> Iterator[_WindowBatch]:
             for rows, real in batches(random.permutation(training)[: settings.epoch_windows], settings.batch):
                 kept = random.random((settings.batch, _WIDE + _NARROW), np.float32) >= settings.dropout
-                yield _Batch(
+                yield _WindowBatch(
                     self.scaling(windows.read(rows, settings.steps)), network.is_class,
                     kept / np.float32(1 - settings.dropout),
                     windows.labels(rows).astype(np.int32), real.astype(np.float32),
                 )  # fmt: skip
 
-        def score(weights: _Weights) -> float:
+        def score(weights: _BilstmWeights) -> float:
             chances = replace(network, weights=weights).chances_at(windows, validation)
             return float(np.log(chances[np.arange(len(validation)), windows.labels(validation)] + 1e-30).mean())
 
@@ -108,7 +108,7 @@ class WindowNetwork:
         return np.concatenate([self.chances(windows.read(rows, self.settings.steps))[real] for rows, real in parts])
 
 
-def _logits(weights: _Weights, windows: jax.Array, is_class: jax.Array, kept: jax.Array) -> jax.Array:
+def _logits(weights: _BilstmWeights, windows: jax.Array, is_class: jax.Array, kept: jax.Array) -> jax.Array:
     steps = windows if weights.memory is None else weights.memory(windows)
     summary = steps.mean(axis=0) if weights.attention is None else weights.attention(steps)
     hidden = jax.nn.relu(weights.wide(summary)) * kept[:, :_WIDE]
@@ -116,10 +116,10 @@ def _logits(weights: _Weights, windows: jax.Array, is_class: jax.Array, kept: ja
     return masked(weights.output(hidden), is_class)
 
 
-def _loss(weights: _Weights, batch: _Batch) -> jax.Array:
+def _loss(weights: _BilstmWeights, batch: _WindowBatch) -> jax.Array:
     return cross_entropy(_logits(weights, batch.windows, batch.is_class, batch.kept), batch.labels, batch.real)
 
 
 @jax.jit
-def _chances(weights: _Weights, windows: jax.Array, is_class: jax.Array) -> jax.Array:
+def _chances(weights: _BilstmWeights, windows: jax.Array, is_class: jax.Array) -> jax.Array:
     return jax.nn.softmax(_logits(weights, windows, is_class, jnp.ones((1, _WIDE + _NARROW))))

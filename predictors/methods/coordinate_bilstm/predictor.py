@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Outing
+from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.history import History
 from predictors.methods.coordinate_bilstm.settings import WindowSettings
 from predictors.methods.coordinate_bilstm.windows import Windows, features
+from predictors.routes.history import History
 from scenarios.records import Floats
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class CoordinateBilstm(WindowSettings, DestinationPredictor["WindowNetwork | Non
         every = np.arange(len(windows.rows))
         return WindowNetwork.new(self, windows.rows, history.size, random).trained(windows, every, every[:0], random)
 
-    def chances(self, learned: "WindowNetwork | None", outing: Outing, now: Progress) -> Floats:
+    def chances(self, learned: "WindowNetwork | None", state: TripState, now: Progress) -> Floats:
         if learned is None:
             return np.zeros(0)
         rows = np.maximum(np.arange(len(now.fixes) - self.steps, len(now.fixes)), 0)

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from scenarios.records import Fixes, Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 FEATURES = ("x", "y", "step_x", "step_y", "driver", "time", "date", "weekday")
 _COUNT = len(FEATURES)
@@ -26,7 +26,7 @@ def features(departure: datetime, fixes: Fixes, rows: Ints, driver: int = 0) -> 
     return found
 
 
-@njit(cache=True)
+@compiled()
 def _features(time_s: Floats, xy_m: Floats, rows: Ints, driver: int, clock_s: int, date: int, weekday: int) -> Floats:
     found = np.empty((len(rows), _COUNT))
     for index, row in enumerate(rows):

@@ -8,7 +8,7 @@ from typing import TypeVar
 from predictors.methods.habit.diary import Uses
 from predictors.methods.habit.examples import DriverSplit, turn_examples
 from predictors.methods.habit.fleet import Fleet
-from predictors.methods.habit.network import Batch, Examples, Network, mean_loss, train
+from predictors.methods.habit.network import Batch, Examples, Perceptron, mean_loss, train
 from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.weights import Networks
 from scenarios.records import Trip
@@ -68,14 +68,16 @@ def _set_apart(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence
     return most, examples[_CHECK_EVERY - 1 :: _CHECK_EVERY]
 
 
-def _further(network: Network, by_trip: Sequence[Examples | None], size: int, epochs: int) -> Network:
+def _further(network: Perceptron, by_trip: Sequence[Examples | None], size: int, epochs: int) -> Perceptron:
     most, checks = _set_apart(list(filter(None, by_trip)))
     if not checks:
         return network
     return _if_better(network, Examples.join(most).batches(size), [Examples.join(checks)], epochs, rate=4e-3)
 
 
-def _if_better(network: Network, most: Sequence[Batch], checks: Sequence[Batch], epochs: int, rate: float) -> Network:
+def _if_better(
+    network: Perceptron, most: Sequence[Batch], checks: Sequence[Batch], epochs: int, rate: float
+) -> Perceptron:
     if not checks:
         return network
     return min(network, train(network, most, epochs, rate), key=lambda candidate: mean_loss(candidate, checks))

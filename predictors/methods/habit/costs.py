@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from predictors.methods.habit.network import Network, Singles
+from predictors.methods.habit.network import Perceptron, Singles
 from scenarios.records import Floats, Ints
 from scenarios.roads import RoadGraph
 
@@ -38,10 +38,10 @@ class TurnTable:
         features[:, -counts.shape[1] :] = counts
         return TurnTable(turns, features, self.plain_s[turns])
 
-    def cost_s(self, network: Network) -> Floats:
+    def cost_s(self, network: Perceptron) -> Floats:
         return np.asarray(self.plain_s * np.exp(np.clip(network.scores(self.features), -6, 5)))
 
-    def laid_over(self, cost_s: Floats, network: Network) -> Floats:
+    def laid_over(self, cost_s: Floats, network: Perceptron) -> Floats:
         """The costs of all turns, with these turns' own."""
         cost_s = cost_s.copy()
         cost_s[self.turns] = self.cost_s(network)

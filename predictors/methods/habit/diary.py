@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from numba import njit
 
 from predictors.methods.habit.costs import TurnTable
 from predictors.methods.habit.options import Passes, summed, turn_rows
@@ -13,6 +12,7 @@ from predictors.methods.habit.search import PLACES, ZONES
 from predictors.methods.habit.traffic import Traffic
 from predictors.paths import first_rows
 from scenarios.records import Floats, Ints, Trip
+from scenarios.runtime.compiling import compiled
 
 MOST_TRIPS = 400
 ELSEWHERE = PLACES
@@ -36,7 +36,7 @@ def hour_of(departure: datetime) -> float:
     return departure.hour + departure.minute / 60
 
 
-class Diary:
+class TripHistory:
     """Arrays have a row for each trip, oldest first, or for each place, most visited first.
 
     A place has a number below `PLACES`, which it keeps for as long as it is kept.
@@ -109,7 +109,7 @@ class Diary:
         return np.column_stack([*own, np.minimum(anchors_m[0] / spread_m, 5) / 2, whole, zones.features])
 
 
-@njit(cache=True)
+@compiled()
 def _leaders(xy_m: Floats) -> Ints:
     """Each point joins the nearest earlier one that founded a place, so a new trip changes no old place."""
     leader, founders, count = np.empty(len(xy_m), np.int64), np.empty(len(xy_m), np.int64), 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.methods.habit.diary import PLACE_M, Diary, Uses
+from predictors.methods.habit.diary import PLACE_M, TripHistory, Uses
 from predictors.methods.habit.features import FEATURES
 from predictors.methods.habit.fleet import Fleet
 from predictors.methods.habit.memory import Memory
@@ -14,7 +14,7 @@ from predictors.methods.habit.network import Examples
 from predictors.methods.habit.options import NO_OPTION, Passes
 from predictors.methods.habit.outset import Outset
 from predictors.methods.habit.search import describe_trip, first_belief
-from predictors.methods.habit.steering import Routes
+from predictors.methods.habit.steering import TakenRoutes
 from predictors.methods.habit.traffic import Traffic
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph
@@ -31,9 +31,9 @@ class DriverSplit:
     later: Sequence[Trip]
     uses: Uses
 
-    def routes(self, traffic: Traffic) -> Iterator[Routes]:
+    def routes(self, traffic: Traffic) -> Iterator[TakenRoutes]:
         """The trips between places that the driver had not linked before: only there do costs decide."""
-        diary, trips = Diary(traffic, self.uses, self.earlier), [*self.earlier, *self.later]
+        diary, trips = TripHistory(traffic, self.uses, self.earlier), [*self.earlier, *self.later]
         ends_xy_m = np.array([(trip.start_xy_m, trip.end_xy_m) for trip in trips])
         known, novel = len(self.earlier), list[Trip]()
         for number, trip in enumerate(self.later, known):
@@ -41,13 +41,13 @@ class DriverSplit:
             if len(trip.edges) >= _LEAST_EDGES and (apart_m > PLACE_M).all():
                 novel.append(trip)
             if len(novel) == _ROUTES_PER_BATCH or (novel and trip is self.later[-1]):
-                yield Routes(traffic.roads, traffic.turns, diary.turns(), [trip.edges for trip in novel])
+                yield TakenRoutes(traffic.roads, traffic.turns, diary.turns(), [trip.edges for trip in novel])
                 diary.add(trips[known : number + 1])
                 known, novel = number + 1, []
 
     def goals(self, traffic: Traffic) -> Iterator[tuple[Examples, Examples | None]]:
         """For each trip, the place that it went to, and the zone if that was somewhere new."""
-        diary = Diary(traffic, self.uses, self.earlier)
+        diary = TripHistory(traffic, self.uses, self.earlier)
         for trip in self.later:
             outset, zone = _outset(diary, trip), traffic.zones.of_edge[trip.edges[-1]]
             place = int(np.append(np.hypot(*(diary.place_xy_m - diary.ends_on_map(trip)[0]).T), PLACE_M).argmin())
@@ -76,7 +76,7 @@ def turn_examples(memory: Memory, trip: Trip) -> Examples:
     return Examples(features[np.repeat(known, sizes)], sizes[known], (passes.row - first)[known], weights[known])
 
 
-def _outset(diary: Diary, trip: Trip) -> Outset:
+def _outset(diary: TripHistory, trip: Trip) -> Outset:
     return Outset.of(diary, trip.departure, trip.start_s, trip.start_xy_m)
 
 

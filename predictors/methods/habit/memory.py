@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from predictors.methods.habit.diary import PLACE_M, Diary, Uses
+from predictors.methods.habit.diary import PLACE_M, TripHistory, Uses
 from predictors.methods.habit.fleet import Fleet
 from predictors.methods.habit.options import NO_OPTION, summed
-from predictors.methods.habit.search import PLACES, Own, Workspace
+from predictors.methods.habit.search import PLACES, Own, SearchBuffers
 from predictors.methods.habit.steering import Goal, steering
 from predictors.paths import most_options
 from scenarios.records import Floats, Trip
@@ -22,7 +22,7 @@ class Memory:
 
     def __init__(self, fleet: Fleet, uses: Uses, trips: Sequence[Trip]) -> None:
         self.roads, self.fleet = fleet.traffic.roads, fleet
-        self.diary = Diary(fleet.traffic, uses, ())
+        self.diary = TripHistory(fleet.traffic, uses, ())
         self._table = np.zeros((len(fleet.town.features), PLACES), np.uint8)
         self._laid: set[tuple[float, ...]] = set()
         self._uncosted = 0
@@ -52,8 +52,8 @@ class Memory:
             (len(np.unique(edge)) + 10) / (len(edge) + 10),
         )  # fmt: skip
 
-    def workspace(self) -> Workspace:
-        return Workspace.of(most_options(self.roads), len(self.diary))
+    def workspace(self) -> SearchBuffers:
+        return SearchBuffers.of(most_options(self.roads), len(self.diary))
 
     def _lay_ways(self, place: int, xy_m: Floats, turn_s: Floats) -> None:
         edges, _, tree = self.roads.samples

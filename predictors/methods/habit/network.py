@@ -14,7 +14,7 @@ Singles = NDArray[np.float32]
 _DECAY = 0.03
 
 
-class Network(NamedTuple):
+class Perceptron(NamedTuple):
     """Two layers of rectified units. Each has its bias in its last row."""
 
     first: Singles
@@ -40,19 +40,19 @@ class Network(NamedTuple):
         odds = np.exp(scores - scores.max())
         return np.asarray(odds / odds.sum())
 
-    def gradient(self, features: Singles, inner: Singles, outer: Singles, slope: Singles) -> "Network":
+    def gradient(self, features: Singles, inner: Singles, outer: Singles, slope: Singles) -> "Perceptron":
         """Of a loss that has this slope in each row's score."""
         outer_slope = slope[:, None] * self.last * (outer > 0)
         inner_slope = outer_slope @ self.second[:-1].T * (inner > 0)
         first = np.vstack([features.T @ inner_slope, inner_slope.sum(axis=0)])
         second = np.vstack([inner.T @ outer_slope, outer_slope.sum(axis=0)])
-        return Network(first, second, slope @ outer)
+        return Perceptron(first, second, slope @ outer)
 
 
 class Batch(Protocol):
     """What one step of training learns from."""
 
-    def loss_and_gradient(self, network: Network) -> tuple[float, Network]: ...
+    def loss_and_gradient(self, network: Perceptron) -> tuple[float, Perceptron]: ...
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Examples:
             for at in spans
         ]
 
-    def loss_and_gradient(self, network: Network) -> tuple[float, Network]:
+    def loss_and_gradient(self, network: Perceptron) -> tuple[float, Perceptron]:
         """Of the mean negative log chance of the options taken."""
         inner, outer, scores = network.layers(self.features)
         sizes, shares = self.sizes, self.weights / self.weights.sum()
@@ -96,16 +96,16 @@ class Examples:
         return float(loss), network.gradient(self.features, inner, outer, slope * np.repeat(shares, sizes))
 
 
-def mean_loss(network: Network, batches: Sequence[Batch]) -> float:
+def mean_loss(network: Perceptron, batches: Sequence[Batch]) -> float:
     return float(np.mean([batch.loss_and_gradient(network)[0] for batch in batches]))
 
 
-def train(network: Network, batches: Sequence[Batch], epochs: int, rate: float) -> Network:
+def train(network: Perceptron, batches: Sequence[Batch], epochs: int, rate: float) -> Perceptron:
     """AdamW from the given weights, at a rate that falls to 0. Ours, as compiling JAX's would outlast the training."""
     from threadpoolctl import threadpool_limits
 
     rng = np.random.default_rng(0)
-    network = Network(*(layer.copy() for layer in network))
+    network = Perceptron(*(layer.copy() for layer in network))
     means, squares = ([np.zeros_like(layer) for layer in network] for _ in range(2))
     order = [batch for _ in range(epochs) for batch in rng.permutation(len(batches))]
     with threadpool_limits(1):  # sums must not depend on the number of threads

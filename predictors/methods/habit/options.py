@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from predictors.methods.habit.network import Singles
 from predictors.paths import first_rows
-from predictors.trails import turns_taken
+from predictors.routes.trails import turns_taken
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 

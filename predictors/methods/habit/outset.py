@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
-from predictors.methods.habit.diary import ELSEWHERE, Diary, hour_of
+from predictors.methods.habit.diary import ELSEWHERE, TripHistory, hour_of
 from predictors.methods.habit.network import Singles
 from predictors.methods.habit.search import GOALS, PLACES, Context
 from predictors.methods.habit.weights import Networks
 from scenarios.records import Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 _HOUR_S = 3600.0
 _HERE_M = 300.0
@@ -29,7 +29,7 @@ class Outset:
     of_zones: Singles
 
     @classmethod
-    def of(cls, diary: Diary, departure: datetime, start_s: float, xy_m: Floats) -> Self:
+    def of(cls, diary: TripHistory, departure: datetime, start_s: float, xy_m: Floats) -> Self:
         xy_m = np.array(xy_m, float)
         likeness, counts = _count_visits(
             (diary.start_xy_m, diary.end_xy_m, diary.start_s, diary.hour, diary.weekday, diary.lasting, diary.fresh),
@@ -45,7 +45,7 @@ class Outset:
         return Context(self.start_xy_m, self.likeness, prior)
 
 
-def _describe_places(diary: Diary, counts: Floats, departure: datetime, start_s: float, xy_m: Floats) -> Singles:
+def _describe_places(diary: TripHistory, counts: Floats, departure: datetime, start_s: float, xy_m: Floats) -> Singles:
     totals, ways = counts[-1], counts.shape[1]
     away_m = np.hypot(*(diary.place_xy_m - xy_m).T)
     features = np.zeros((len(away_m) + 1, 2 * ways + 11), np.float32)
@@ -63,7 +63,7 @@ def _describe_places(diary: Diary, counts: Floats, departure: datetime, start_s:
     return features
 
 
-def _describe_zones(diary: Diary, xy_m: Floats) -> Singles:
+def _describe_zones(diary: TripHistory, xy_m: Floats) -> Singles:
     zones = diary.traffic.zones
     away_m, home = np.hypot(*(zones.xy_m - xy_m).T), diary.place_xy_m[0] if len(diary.places) else xy_m
     home_m = np.hypot(*(home - xy_m))
@@ -75,12 +75,12 @@ def _describe_zones(diary: Diary, xy_m: Floats) -> Singles:
     return features
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _nearness(one_m: Floats, other_m: Floats) -> Any:
     return 1 / (1 + (((one_m[0] - other_m[0]) ** 2 + (one_m[1] - other_m[1]) ** 2) / _HERE_M**2) ** 2)
 
 
-@njit(cache=True)
+@compiled()
 def _count_visits(
     trips: tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats], origin: Ints, destination: Ints,
     now: tuple[float, int, float], xy_m: Floats, clock: bool,

@@ -10,14 +10,14 @@ from predictors.methods.habit.diary import Uses
 from predictors.methods.habit.fleet import Fleet, no_fleet
 from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.traffic import Traffic
-from predictors.methods.habit.trip_state import TripState
+from predictors.methods.habit.trip_state import HabitState
 from predictors.methods.habit.weights import shipped
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
 
 @dataclass(frozen=True, kw_only=True)
-class Habit(Predictor[Memory, TripState]):
+class Habit(Predictor[Memory, HabitState]):
     """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
 
     fleet: bool = True
@@ -54,8 +54,8 @@ class Habit(Predictor[Memory, TripState]):
         model.add(past.trips[-1:])
         return model
 
-    def start(self, model: Memory, now: Progress) -> TripState:
-        return TripState(model, now)
+    def start(self, model: Memory, now: Progress) -> HabitState:
+        return HabitState(model, now)
 
-    def forecast(self, model: Memory, state: TripState, now: Progress) -> Forecast:
+    def forecast(self, model: Memory, state: HabitState, now: Progress) -> Forecast:
         return state.forecast(now)

@@ -5,19 +5,18 @@ the length driven, how unlikely the last turns were, and how much of the path ea
 and all along.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from predictors.contract import REACH_S
 from predictors.methods.habit.features import COUNTS, FEATURE_ROW, FEATURES, LAGS, OF_EDGE, OWN_COUNTS
-from predictors.methods.habit.network import Network, Singles
+from predictors.methods.habit.network import Perceptron, Singles
 from predictors.methods.habit.options import Bytes
-from predictors.path_tree import MOST_EDGES, PathTree, branch, plant
+from predictors.routes.path_tree import MOST_EDGES, PathTree, branch, plant
 from scenarios.records import Edges, Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 PLACES = 64
 ZONES = 128
@@ -31,14 +30,12 @@ LEAST_WEIGHT, _LEAST_FAR_WEIGHT = 0.04, 0.2
 _MOST_BRANCHES = 32
 _NEAR_S, _FAR_S = 120.0, 600.0
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 single = np.float32
 
 
-def _compiled(function: Function) -> Function:
-    # Nothing here allocates, and counting references to so many arrays would cost more than the sums.
-    # No fastmath: with it, freshly compiled code and cached code round differently.
-    return cast("Function", njit(cache=True, error_model="numpy", _nrt=False)(function))  # type: ignore[call-overload]
+# Nothing here allocates, and counting references to so many arrays would cost more than the sums.
+# No fastmath: with it, freshly compiled code and cached code round differently.
+_compiled = compiled(error_model="numpy", _nrt=False)
 
 
 class Town(NamedTuple):
@@ -85,7 +82,7 @@ class Context(NamedTuple):
     prior: Singles
 
 
-class Workspace(NamedTuple):
+class SearchBuffers(NamedTuple):
     """The first four have a row for each option of the edge at hand, and two spare ones."""
 
     features: Singles
@@ -102,7 +99,7 @@ class Workspace(NamedTuple):
     nodes: Ints
 
     @classmethod
-    def of(cls, options: int, trips: int) -> "Workspace":
+    def of(cls, options: int, trips: int) -> "SearchBuffers":
         features, likelihood, counts = (np.zeros((options + 2, width), single) for width in (FEATURES, GOALS, COUNTS))
         return cls(
             features, features.view(FEATURE_ROW).ravel(), likelihood, counts, np.zeros((3, 64), single),
@@ -133,7 +130,7 @@ def _dot(shares: Singles, chances: Singles, first: int, last: int) -> Any:
 
 
 @_compiled
-def _weigh(town: Town, own: Own, context: Context, work: Workspace, belief: Singles, edge: int | np.int64) -> int:
+def _weigh(town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, edge: int | np.int64) -> int:
     """Count the driver's passes of an edge in several ways, and work out each option's chance under each goal."""
     row, likelihood, counts, likeness = town.first_row[edge], work.likelihood, work.counts, context.likeness
     options, trips = town.first_row[edge + 1] - row, likeness.shape[1]
@@ -214,7 +211,7 @@ def _count_fleet(town: Town, counts: Singles, path: Edges, step: int, options: i
 
 @_compiled
 def _describe(
-    town: Town, own: Own, context: Context, work: Workspace, belief: Singles, path: Edges, step: int, options: int
+    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, step: int, options: int
 ) -> None:  # fmt: skip
     """Write the features of each option at the end of `path[step]`, which has just been weighed."""
     edge, counts, floor = path[step], work.counts, single(1e-4)
@@ -301,7 +298,7 @@ def _add_layer(weights: Singles, given: Singles, first: int, last: int, before: 
 
 
 @_compiled
-def _choose(network: Network, work: Workspace, options: int) -> None:
+def _choose(network: Perceptron, work: SearchBuffers, options: int) -> None:
     """The chances of the options that have just been described."""
     chances, highest, total = work.chances, -1e30, 0.0
     shared, inner, outer, width = work.units[0], work.units[1], work.units[2], network.first.shape[1]
@@ -324,7 +321,7 @@ def _choose(network: Network, work: Workspace, options: int) -> None:
 
 @_compiled
 def follow(
-    town: Town, own: Own, context: Context, work: Workspace, belief: Singles, path: Edges, first: int, last: int
+    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, first: int, last: int
 ) -> None:  # fmt: skip
     """Move a belief about `path[:first]` on to `path[:last]`."""
     for step in range(first, last):
@@ -342,7 +339,7 @@ def follow(
 
 @_compiled
 def describe_trip(
-    town: Town, own: Own, context: Context, work: Workspace, belief: Singles, path: Edges, motions: Floats,
+    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, motions: Floats,
     features: Singles,
 ) -> None:  # fmt: skip
     """Write the features of every option along a path, each from what came before it.
@@ -365,7 +362,7 @@ def describe_trip(
 
 @_compiled
 def look_ahead(
-    town: Town, own: Own, context: Context, work: Workspace, network: Network, belief: Singles, path: Edges,
+    town: Town, own: Own, context: Context, work: SearchBuffers, network: Perceptron, belief: Singles, path: Edges,
     driven: int, tree: PathTree,
 ) -> int:  # fmt: skip
     """Grow the tree from the belief about `path[:driven]`, and return its size. The rest of `path` is room to work in.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from predictors.methods.habit.costs import TurnTable
-from predictors.methods.habit.network import Network
+from predictors.methods.habit.network import Perceptron
 from predictors.methods.habit.options import Bytes
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads import RoadGraph, RouteTree, routes_to
+from scenarios.runtime.compiling import compiled
 
 _UNREACHED_S = 1e6
 _SLIP = 0.001
@@ -47,7 +47,7 @@ def steering(roads: RoadGraph, turn_s: Floats, goal: Goal, stopping: Floats, tak
 
 
 @dataclass(frozen=True)
-class Routes:
+class TakenRoutes:
     """Routes that one driver took, and the turns as they looked before. The costs should make these routes likely."""
 
     roads: RoadGraph
@@ -55,7 +55,7 @@ class Routes:
     own: TurnTable
     routes: Sequence[Edges]
 
-    def loss_and_gradient(self, network: Network) -> tuple[float, Network]:
+    def loss_and_gradient(self, network: Perceptron) -> tuple[float, Perceptron]:
         """Of the negative log chance of a route, given its end."""
         roads, turn_s = self.roads, self.own.laid_over(self.fleet.cost_s(network), network)
         loss, slope = 0.0, np.zeros(len(turn_s))
@@ -72,20 +72,20 @@ class Routes:
         return loss / len(self.routes), network.gradient(features, inner, outer, by_score)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _scale_s(onward_s: float, blur_s: float) -> float:
     """The farther the goal, the less a given loss puts a driver off."""
     by_distance_s = 4 * math.sqrt(math.sqrt(min(onward_s, _UNREACHED_S) + 30))
     return _TAIL * (by_distance_s + blur_s * blur_s / (onward_s + blur_s + 1))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _odds(regret: float) -> float:
     """A heavier tail than an exponential's: drivers do make long detours."""
     return 1 / (1 + regret) ** _TAIL
 
 
-@njit(cache=True)
+@compiled()
 def _steer(
     turn_start: Ints, turn_edge: Edges, turn_s: Floats, onward_s: Floats, blur_s: float, stopping: Floats, taken: Floats
 ) -> Bytes:  # fmt: skip
@@ -107,7 +107,7 @@ def _steer(
     return column
 
 
-@njit(cache=True)
+@compiled()
 def _blame(
     turn_start: Ints, turn_edge: Edges, turn_s: Floats, onward_s: Floats, towards_goal: Edges, route: Edges,
     turns: Ints, slope: Floats,
@@ -134,7 +134,7 @@ def _blame(
     return loss
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _add_along(
     turn_start: Ints, turn_edge: Edges, towards_goal: Edges, edge: int, amount: float, by_turn: Floats
 ) -> None:  # fmt: skip

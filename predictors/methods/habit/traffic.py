@@ -18,7 +18,7 @@ _LIKE_ORIGIN_M = 1000.0
 
 
 @dataclass(frozen=True)
-class Zones:
+class DestinationZones:
     """Parts of the map in which about as many trips end. They stand for the places that a driver has not been to."""
 
     of_edge: Ints
@@ -61,7 +61,7 @@ class Traffic:
     driven: Floats
     """By edge."""
     turns: TurnTable
-    zones: Zones
+    zones: DestinationZones
 
     @classmethod
     def of(cls, roads: RoadGraph, trips: Sequence[Trip]) -> Self:
@@ -71,7 +71,7 @@ class Traffic:
         driven = summed(*tally(passes.edge, driver[passes.trip]), len(roads))
         taken = summed(*tally(passes.row[known], driver[passes.trip[known]]), int(first_rows(roads)[-1]))
         turns = TurnTable.of_fleet(roads, taken[turn_rows(roads)], driven)
-        zones = Zones.of(roads, passes.edge[passes.first], last_edge, driver)
+        zones = DestinationZones.of(roads, passes.edge[passes.first], last_edge, driver)
         return cls(roads, passes, driver, last_edge, driven, turns, zones)
 
 

@@ -7,12 +7,12 @@ from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.motion import speed_and_acceleration
 from predictors.methods.habit.outset import Outset
 from predictors.methods.habit.search import LEAST_WEIGHT, first_belief, follow, look_ahead
-from predictors.path_tree import MOST_EDGES, PathTree
+from predictors.routes.path_tree import MOST_EDGES, PathTree
 
 _UNDER_ONE = 1 - 1e-4
 
 
-class TripState:
+class HabitState:
     """It keeps the belief about the path so far, and starts over when the matcher revises that."""
 
     def __init__(self, memory: Memory, now: Progress) -> None:

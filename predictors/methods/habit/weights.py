@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from predictors.methods.habit.network import Network
+from predictors.methods.habit.network import Perceptron
 
 FILE = Path(__file__).with_name("weights.npz")
 
@@ -16,13 +16,13 @@ FILE = Path(__file__).with_name("weights.npz")
 class Networks:
     """Each answers one question."""
 
-    cost: Network
+    cost: Perceptron
     """What does a turn seem to cost?"""
-    place: Network
+    place: Perceptron
     """To which of the driver's places is a trip bound, if to any?"""
-    zone: Network
+    zone: Perceptron
     """If to none, to which zone?"""
-    turn: Network
+    turn: Perceptron
     """Which option is taken at the end of an edge?"""
 
     def save(self, file: Path) -> None:
@@ -32,7 +32,7 @@ class Networks:
     def load(cls, file: Path) -> Self:
         with np.load(file) as saved:
             layers = iter(saved.values())
-            return cls(*(Network(*(next(layers) for _ in Network._fields)) for _ in fields(cls)))
+            return cls(*(Perceptron(*(next(layers) for _ in Perceptron._fields)) for _ in fields(cls)))
 
 
 @cache

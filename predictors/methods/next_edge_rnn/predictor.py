@@ -9,9 +9,9 @@ import numpy as np
 from predictors.contract import Forecast, Past, Predictor, Progress
 from predictors.limits import check_range
 from predictors.methods.next_edge_rnn.stepping import FleetNetwork, OwnOptions, States, grow, learn_trip
-from predictors.path_tree import PathTree
 from predictors.paths import most_options
-from predictors.trails import period, turns_taken
+from predictors.routes.path_tree import PathTree
+from predictors.routes.trails import period, turns_taken
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
@@ -32,13 +32,13 @@ class DriverNetwork:
 
 
 @dataclass(slots=True)
-class _TripState:
+class _RnnState:
     states: States
     tree: PathTree
 
 
 @dataclass(frozen=True, kw_only=True)
-class NextEdgeRnn(Predictor[DriverNetwork, _TripState]):
+class NextEdgeRnn(Predictor[DriverNetwork, _RnnState]):
     """One LSTM for the whole fleet, with a driver embedding, whose softmax runs over the legal turns."""
 
     embedding: int = 32
@@ -69,10 +69,10 @@ class NextEdgeRnn(Predictor[DriverNetwork, _TripState]):
     def learn(self, model: DriverNetwork, past: Past) -> DriverNetwork:
         return self._learn(model, past.trips[-1:])
 
-    def start(self, model: DriverNetwork, now: Progress) -> _TripState:
-        return _TripState(model.states(now.departure, len(now.edges)), PathTree.with_room())
+    def start(self, model: DriverNetwork, now: Progress) -> _RnnState:
+        return _RnnState(model.states(now.departure, len(now.edges)), PathTree.with_room())
 
-    def forecast(self, model: DriverNetwork, state: _TripState, now: Progress) -> Forecast:
+    def forecast(self, model: DriverNetwork, state: _RnnState, now: Progress) -> Forecast:
         if state.states.is_crowded(len(now.edges)):
             state.states = model.states(now.departure, len(now.edges))
         roads = model.roads

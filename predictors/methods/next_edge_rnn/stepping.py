@@ -3,19 +3,19 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from predictors.contract import REACH_S
-from predictors.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
+from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
 from scenarios.records import Edges, Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 Singles = NDArray[np.float32]
 
 _ROOM = 16_384
 
 
-class Network(NamedTuple):
+class FoldedLstm(NamedTuple):
     """An LSTM whose embeddings are already multiplied into its gates."""
 
     token_of: Ints
@@ -32,7 +32,7 @@ class Network(NamedTuple):
 class FleetNetwork(NamedTuple):
     """With what each driver and period adds to the gates. A driver that it does not know has row 0."""
 
-    network: Network
+    network: FoldedLstm
     drivers: list[str]
     by_driver: Singles
     by_period: Singles
@@ -73,7 +73,7 @@ class States(NamedTuple):
         return bool(self.used[0] + edges > len(self.links) - _ROOM // 2)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _tanh(value: np.float32) -> np.float32:
     """A rational function within 1e-4 of it, which the compiler can take eight at a time."""
     x = min(max(value, np.float32(-4.97)), np.float32(4.97))
@@ -83,13 +83,13 @@ def _tanh(value: np.float32) -> np.float32:
     return np.float32(x * above / below)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _sigmoid(value: np.float32) -> np.float32:
     return np.float32(np.float32(0.5) * _tanh(np.float32(0.5) * value) + np.float32(0.5))
 
 
-@njit(cache=True, error_model="numpy")
-def _new_state(net: Network, own: OwnOptions, states: States, turn_start: Ints, before: Any, edge: Any) -> int:
+@compiled(error_model="numpy")
+def _new_state(net: FoldedLstm, own: OwnOptions, states: States, turn_start: Ints, before: Any, edge: Any) -> int:
     state, units = states.used[0], states.output.shape[1]
     states.used[0] += 1
     states.links[state, 0], states.links[state, 1], states.links[state, 2] = edge, 0, states.links[before, 1]
@@ -122,18 +122,18 @@ def _new_state(net: Network, own: OwnOptions, states: States, turn_start: Ints, 
     return int(state)
 
 
-@njit(cache=True, inline="always")
-def _after(net: Network, own: OwnOptions, states: States, turn_start: Ints, before: int, edge: int) -> int:
+@compiled(inline="always")
+def _after(net: FoldedLstm, own: OwnOptions, states: States, turn_start: Ints, before: int, edge: int) -> int:
     state: int = states.links[before, 1]
     while state and states.links[state, 0] != edge:
         state = states.links[state, 2]
     return state or _new_state(net, own, states, turn_start, np.int64(before), np.int64(edge))
 
 
-@njit(cache=True)
+@compiled()
 def grow(
-    tree: PathTree, net: Network, own: OwnOptions, states: States, turn_start: Ints, turn_edge: Edges, travel_s: Floats,
-    driven: Edges,
+    tree: PathTree, net: FoldedLstm, own: OwnOptions, states: States, turn_start: Ints, turn_edge: Edges,
+    travel_s: Floats, driven: Edges,
 ) -> int:  # fmt: skip
     """Breadth first, so that it is the far end that is missing if the room runs out."""
     state_of, state = np.empty(len(tree.edge), np.int64), 0
@@ -153,9 +153,9 @@ def grow(
     return nodes
 
 
-@njit(cache=True)
+@compiled()
 def learn_trip(
-    net: Network, own: OwnOptions, states: States, turn_start: Ints, edges: Edges, taken: Ints, rate: float
+    net: FoldedLstm, own: OwnOptions, states: States, turn_start: Ints, edges: Edges, taken: Ints, rate: float
 ) -> None:  # fmt: skip
     """One step of gradient descent on the driver's own part of the output layer. `taken` is negative at a gap."""
     state, units = 0, states.output.shape[1]

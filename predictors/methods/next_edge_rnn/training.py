@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import numpy as np
 
-from predictors.methods.next_edge_rnn.stepping import FleetNetwork, Network
-from predictors.neural.layers import Lstm, cross_entropy, masked
-from predictors.neural.training import batches, train
+from predictors.methods.neural.layers import Lstm, cross_entropy, masked
+from predictors.methods.neural.training import batches, train
+from predictors.methods.next_edge_rnn.stepping import FleetNetwork, FoldedLstm
 from predictors.paths import by_the_map
-from predictors.trails import PERIODS, period, turns_taken
+from predictors.routes.trails import PERIODS, period, turns_taken
 from scenarios.records import Ints, Trip
 from scenarios.roads import RoadGraph
 
@@ -23,7 +23,7 @@ _UNKNOWN_SHARE = 0.2
 _SATURATION_COST = 0.1
 
 
-class _Weights(NamedTuple):
+class _RnnWeights(NamedTuple):
     """Row 0 of `edges`, `origins` and `drivers` is for those that are not known."""
 
     edges: Any
@@ -35,7 +35,7 @@ class _Weights(NamedTuple):
     """A row for each option of the known edges, with its bias last."""
 
 
-class _Batch(NamedTuple):
+class _SequenceBatch(NamedTuple):
     """Time first. Several trips share a column, with a step of no edge between them."""
 
     is_real: Any
@@ -66,7 +66,7 @@ def fit_network(settings: "NextEdgeRnn", roads: RoadGraph, trips: Sequence[Trip]
     def drawn(rows: int) -> Any:
         return 0.1 * random.standard_normal((rows, settings.embedding), np.float32)
 
-    def epoch() -> Iterator[_Batch]:
+    def epoch() -> Iterator[_SequenceBatch]:
         packed = _packed(trip, random.permutation(len(trips)))
         seen_as = (driver + 1) * (random.random(len(trips)) > _UNKNOWN_SHARE)
         origin = (token[np.searchsorted(trip, range(len(trips)))] + 1) * (random.random(len(trips)) > _UNKNOWN_SHARE)
@@ -74,7 +74,7 @@ def fit_network(settings: "NextEdgeRnn", roads: RoadGraph, trips: Sequence[Trip]
             step = np.where(real[:, None], packed[columns], -1).T
             at, counts = token[step], (step >= 0) & (turns[step] >= 0)
             kept = random.random((settings.batch, settings.units), np.float32) >= settings.dropout
-            yield _Batch(
+            yield _SequenceBatch(
                 step >= 0, (at + 1) * (random.random(at.shape) >= settings.dropout / 2), origin[trip[step]],
                 seen_as[trip[step]], periods[trip[step]], first_row[at, None] + choices * is_option[at],
                 np.where(is_option[at], prior[at], -np.inf).astype(np.float32),
@@ -82,7 +82,7 @@ def fit_network(settings: "NextEdgeRnn", roads: RoadGraph, trips: Sequence[Trip]
                 kept / np.float32(1 - settings.dropout),
             )  # fmt: skip
 
-    weights = _Weights(
+    weights = _RnnWeights(
         drawn(len(known) + 1), drawn(len(known) + 1), drawn(len(drivers) + 1), drawn(PERIODS),
         Lstm.new(random, settings.embedding, settings.units), np.zeros((options.sum(), settings.units + 1), np.float32),
     )  # fmt: skip
@@ -95,7 +95,7 @@ def fit_network(settings: "NextEdgeRnn", roads: RoadGraph, trips: Sequence[Trip]
         np.einsum("ij,jk", embedding, weights.lstm.entry.weights) for embedding in weights[:4]
     )
     of_map = np.log(by_the_map(roads))
-    network = Network(token_of, by_edge, by_origin, weights.lstm.recurrent, row_of, weights.options, of_map)
+    network = FoldedLstm(token_of, by_edge, by_origin, weights.lstm.recurrent, row_of, weights.options, of_map)
     return FleetNetwork(network, drivers.tolist(), by_driver, by_period + weights.lstm.entry.bias)
 
 
@@ -111,7 +111,7 @@ def _packed(trip: Ints, order: Ints) -> Ints:
     return np.array([(row + [-1] * _STEPS)[:_STEPS] for row in rows])
 
 
-def _loss(weights: _Weights, batch: _Batch) -> jax.Array:
+def _loss(weights: _RnnWeights, batch: _SequenceBatch) -> jax.Array:
     inputs = weights.edges[batch.edge] + weights.origins[batch.origin]
     inputs += weights.drivers[batch.driver] + weights.periods[batch.period]
     outputs, options = weights.lstm(inputs, batch.is_real) * batch.kept, weights.options[batch.rows]

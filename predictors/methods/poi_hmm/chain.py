@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
-from predictors.hidden_markov import forward, forward_step, mix_rows
+from predictors.methods.hidden_markov import forward, forward_step, mix_rows
 from scenarios.records import Bools, Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 _CONVERGED = 1e-4
 
@@ -118,7 +118,7 @@ def _rows(counts: Floats, smoothing: float) -> Floats:
     return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
 
 
-@njit(cache=True)
+@compiled()
 def _accuracy(
     initial: Floats, transition: Floats, emission: Floats, hidden: Ints, observed: Ints, follows: Bools
 ) -> float:
@@ -135,7 +135,7 @@ def _accuracy(
     return hits / (4 * max(int(follows[1:].sum()), 1))
 
 
-@njit(cache=True)
+@compiled()
 def _blend(
     initial: Floats, transition: Floats, emission: Floats, hidden: Ints, observed: Ints, follows: Bools, rate: float
 ) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from predictors.places import NOWHERE, Places, cluster_places
+from predictors.routes.places import NOWHERE, Places, cluster_places
 from scenarios.records import Bools, Floats, Ints
 
 

@@ -5,18 +5,18 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Habits, Outing
+from predictors.composition import DestinationPredictor, DriverModel, TripState
 from predictors.contract import Past, Progress
-from predictors.history import History
 from predictors.limits import check_range, check_switch
 from predictors.methods.poi_hmm.chain import Next, PoiChain, Visits, slot_of
 from predictors.methods.poi_hmm.points import find_points
-from predictors.places import Places, cluster_places
+from predictors.routes.history import History
+from predictors.routes.places import Places, cluster_places
 from scenarios.records import Floats, Trip
 
 
 @dataclass(frozen=True, slots=True)
-class Diary:
+class VisitModel:
     """A driver's chain, and the latest unbroken sequence of visits, which the next trip may continue."""
 
     chain: PoiChain
@@ -25,7 +25,7 @@ class Diary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PoiHmm(DestinationPredictor[Diary]):
+class PoiHmm(DestinationPredictor[VisitModel]):
     """The next place follows from the visits before it. The forecast of it holds for the whole trip."""
 
     scheme: int = 1
@@ -61,29 +61,29 @@ class PoiHmm(DestinationPredictor[Diary]):
         chain = PoiChain.count(visits, scheme=self.scheme, places=places, slots=self.slots, smoothing=self.smoothing)
         return chain.refine(visits, rate=self.blend_rate, most_passes=self.most_passes)
 
-    def fit_destinations(self, history: History) -> Diary:
+    def fit_destinations(self, history: History) -> VisitModel:
         visits = self._visits(history)
         begins = np.flatnonzero(~visits.follows).max(initial=0)
         typical_s = np.median([trip.end_s - trip.start_s for trip in history.trips] or [0.0])
         latest = Visits(visits.place[begins:], visits.slot[begins:], visits.follows[begins:])
-        return Diary(self.fit_chain(visits, history.size), latest, timedelta(seconds=float(typical_s)))
+        return VisitModel(self.fit_chain(visits, history.size), latest, timedelta(seconds=float(typical_s)))
 
-    def learn_destinations(self, learned: Diary, history: History) -> Diary:
+    def learn_destinations(self, learned: VisitModel, history: History) -> VisitModel:
         return self.fit_destinations(history)
 
-    def start_destinations(self, learned: Diary, outing: Outing, now: Progress) -> Floats:
-        return self._next(learned, outing.origin % outing.history.size, now.departure).place[:-1]
+    def start_destinations(self, learned: VisitModel, state: TripState, now: Progress) -> Floats:
+        return self._next(learned, state.origin % state.history.size, now.departure).place[:-1]
 
-    def chances(self, learned: Diary, outing: Outing, now: Progress) -> Floats:
-        chances: Floats = outing.memory
+    def chances(self, learned: VisitModel, state: TripState, now: Progress) -> Floats:
+        chances: Floats = state.memory
         return chances
 
-    def next_visit(self, model: Habits[Diary], now: Progress) -> Next:
+    def next_visit(self, model: DriverModel[VisitModel], now: Progress) -> Next:
         """Where this trip will end, the last place being somewhere new, and in which slot of the day."""
         origin = model.history.places.locate(now.start_xy_m)[0] % model.history.size
         return self._next(model.learned, int(origin), now.departure)
 
-    def _next(self, diary: Diary, origin: int, departure: datetime) -> Next:
+    def _next(self, diary: VisitModel, origin: int, departure: datetime) -> Next:
         visits = diary.latest
         if not len(visits.place) or visits.place[-1] != origin:
             visits = Visits(np.array([origin]), np.array([slot_of(departure, self.slots)]), np.array([False]))

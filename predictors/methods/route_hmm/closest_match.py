@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
 from scenarios.records import Floats, Ints
+from scenarios.runtime.compiling import compiled
 
 _CORNER_SPACING_M = 100.0
 _PROBE_SPACING_M = 50.0
@@ -36,7 +36,7 @@ class Lines:
         return len(self) - 1
 
 
-class Comparison:
+class LineDistances:
     """The mean distance from a growing trip to each line, whose segments it must meet in their order."""
 
     def __init__(self, lines: Lines, start_xy_m: Floats) -> None:
@@ -59,7 +59,7 @@ def _distances_m(xy_m: Floats, start: Ints, points: Floats) -> Floats:
     return np.asarray(_align(xy_m, start, points, np.zeros(len(xy_m))) / len(points))
 
 
-@njit(cache=True)
+@compiled()
 def _spaced(xy_m: Floats, after: Floats, spacing_m: float) -> Floats:
     kept = np.zeros(len(xy_m), np.bool_)
     x_m, y_m = after[0], after[1]
@@ -70,7 +70,7 @@ def _spaced(xy_m: Floats, after: Floats, spacing_m: float) -> Floats:
     return xy_m[kept]
 
 
-@njit(cache=True)
+@compiled()
 def _align(xy_m: Floats, start: Ints, points: Floats, sums_m: Floats) -> Floats:
     """`sums_m[row]` is the least summed distance of all points so far, using no segment after that row."""
     for point in points:

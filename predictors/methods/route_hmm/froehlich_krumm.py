@@ -8,7 +8,7 @@ import numpy as np
 
 from predictors.contract import Progress
 from predictors.limits import check_range
-from predictors.methods.route_hmm.closest_match import Comparison, Lines
+from predictors.methods.route_hmm.closest_match import LineDistances, Lines
 from predictors.methods.route_hmm.routes import Routes
 from predictors.methods.route_hmm.whole_routes import WholeRoutePredictor
 from scenarios.records import Ints, Trip
@@ -48,9 +48,9 @@ class FroehlichKrumm(WholeRoutePredictor[Repeats]):
         return learned
 
     def start_search(self, learned: Repeats, roads: RoadGraph, now: Progress) -> tuple[Routes, Any]:
-        return learned.routes, (Comparison(learned.lines, now.start_xy_m), np.array(learned.line_of_route, np.int64))
+        return learned.routes, (LineDistances(learned.lines, now.start_xy_m), np.array(learned.line_of_route, np.int64))
 
-    def pick(self, search: tuple[Comparison, Ints], roads: RoadGraph, now: Progress) -> Ints:
+    def pick(self, search: tuple[LineDistances, Ints], roads: RoadGraph, now: Progress) -> Ints:
         comparison, line_of_route = search
         distance_m = comparison.extend(now.fixes.xy_m[now.seen :])[line_of_route]
         return np.flatnonzero(distance_m <= distance_m.min(initial=np.inf) + self.tie_m)

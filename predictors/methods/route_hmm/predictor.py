@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from predictors.contract import Progress
-from predictors.hidden_markov import Viterbi
 from predictors.limits import check_range, check_switch
+from predictors.methods.hidden_markov import Viterbi
 from predictors.methods.route_hmm.extension import Extension
 from predictors.methods.route_hmm.route_sets import RouteSets, junctions_of
 from predictors.methods.route_hmm.routes import Routes

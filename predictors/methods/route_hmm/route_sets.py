@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from predictors.hidden_markov import SparseHmm, Viterbi
+from predictors.methods.hidden_markov import SparseHmm, Viterbi
 from predictors.methods.route_hmm.routes import Routes
 from scenarios.records import Edges, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 _RIGHT_ANGLE = np.pi / 2 + 1e-9  # on a grid, rounding must not decide
 
@@ -76,7 +76,7 @@ def junctions_of(roads: RoadGraph, route: Edges) -> Edges:
     return np.concatenate((roads.from_junction[route[:1]], roads.to_junction[route]))
 
 
-@njit(cache=True)
+@compiled()
 def _last_known_run(emitter_start: Ints, junctions: Edges) -> tuple[int, int]:
     known = emitter_start[junctions + 1] > emitter_start[junctions]
     last = len(junctions)
@@ -88,7 +88,7 @@ def _last_known_run(emitter_start: Ints, junctions: Edges) -> tuple[int, int]:
     return first, last
 
 
-@njit(cache=True)
+@compiled()
 def _rings(junctions: Edges, start: Ints, by_heading: Ints, junction_count: int) -> tuple[Ints, Ints, Ints]:
     """Each junction's routes by heading, and the seat in its ring of each passage. A loop has one seat."""
     size, latest = np.zeros(junction_count + 1, np.int64), np.full(junction_count, -1)
@@ -108,7 +108,7 @@ def _rings(junctions: Edges, start: Ints, by_heading: Ints, junction_count: int)
     return ring_start, through, seat
 
 
-@njit(cache=True)
+@compiled()
 def _arcs(ring_start: Ints, through: Ints, heading: Floats, keys: NDArray[np.uint64]) -> tuple[Ints, Ints]:
     """The state of each seat, and the arc of each state."""
     state_of_seat, arcs = np.empty(len(through), np.int64), np.empty((len(through), 4), np.int64)
@@ -172,7 +172,7 @@ def _count(
     )
 
 
-@njit(cache=True)
+@compiled()
 def _tally(rows: Ints, columns: Ints, weights: Floats, height: int, width: int) -> tuple[Ints, Ints, Floats]:
     """The summed weight of each pair, in compressed rows. Unlike scipy, it sorts nothing, and runs after each trip."""
     latest, earlier = np.full(height, -1), np.empty(len(rows), np.int64)
@@ -193,7 +193,7 @@ def _tally(rows: Ints, columns: Ints, weights: Floats, height: int, width: int) 
     return start, cell_column[:cells].copy(), sums[:cells]
 
 
-@njit(cache=True)
+@compiled()
 def _intersection(through: Ints, arcs: Ints, states: Ints, route_count: int) -> Ints:
     depth = np.zeros(route_count, np.int64)
     reached = 0

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 from scenarios.roads import RoadGraph
+from scenarios.runtime.compiling import compiled
 
 _LEAST_BRANCH_SHARE = 0.01
 
@@ -78,21 +78,21 @@ class Routes:
         return followed, [flat[first:last] for first, last in zip([0, *bounds], bounds, strict=False)], shares
 
 
-@njit(cache=True)
+@compiled()
 def _begun_near(end_xy_m: Floats, edges: Edges, start: Ints, routes: Ints, edge: int, radius_m: float) -> Ints:
     apart_m = end_xy_m[edges[start[routes]]] - end_xy_m[edge]
     near: Ints = routes[np.hypot(apart_m[:, 0], apart_m[:, 1]) <= radius_m]
     return near
 
 
-@njit(cache=True)
+@compiled()
 def _shares(weights: Floats, driven: Floats, routes: Ints) -> Floats:
     added = np.maximum(weights[routes] - driven[routes], 0.0)
     shares: Floats = driven[routes] + added / max(added.sum(), 1.0)
     return shares / float(shares.sum() * (1 + 1e-12))  # rounding must not lift the sum over 1
 
 
-@njit(cache=True)
+@compiled()
 def _ahead(
     edges: Edges, leads_on: Bools, start: Ints, weights: Floats, driven: Floats, routes: Ints, edge: int, exits: Edges
 ) -> tuple[Ints, Edges, Ints, Floats]:
@@ -115,7 +115,7 @@ def _ahead(
     return routes[kept], flat, ends, merged
 
 
-@njit(cache=True)
+@compiled()
 def _merge(edges: Edges, first: Ints, last: Ints, shares: Floats, edge: int) -> tuple[Edges, Ints, Floats]:
     # Hundreds of routes make few paths: equal ones become one, and a rare branch ends where it branches off.
     flat, ends, merged = [edge][:0], [0][:0], [0.0][:0]
@@ -146,7 +146,7 @@ def _merge(edges: Edges, first: Ints, last: Ints, shares: Floats, edge: int) -> 
     return np.array(flat, np.int32), np.array(ends), np.array(merged)
 
 
-@njit(cache=True)
+@compiled()
 def _next_edges(edges: Edges, first: Ints, last: Ints, group: Ints, depth: int) -> Edges:
     following = np.full(len(group), NO_EDGE, np.int32)
     for index, member in enumerate(group):

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, Habits, Learned, Outing
+from predictors.composition import DestinationPredictor, DriverModel, Learned, TripState
 from predictors.contract import Destinations, Forecast, Past, Progress
-from predictors.history import History
 from predictors.limits import check_switch
 from predictors.methods.route_hmm.extension import reverse
 from predictors.methods.route_hmm.routes import Routes
+from predictors.routes.history import History
 from scenarios.records import NO_EDGE, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 
 
 @dataclass(slots=True)
-class _Memory:
+class _RouteSearchState:
     search: Any
     routes: Routes
     place_of_route: Ints
@@ -59,29 +59,29 @@ class WholeRoutePredictor(DestinationPredictor[Learned]):
         # Routes do not depend on places, so `fit` and `learn` keep one training set across refits.
         return self.untrained(history.seed)
 
-    def fit(self, past: Past) -> Habits[Learned]:
+    def fit(self, past: Past) -> DriverModel[Learned]:
         model = super().fit(past)
         return replace(model, learned=self.train(model.learned, past.roads, past.trips))
 
-    def learn(self, model: Habits[Learned], past: Past) -> Habits[Learned]:
+    def learn(self, model: DriverModel[Learned], past: Past) -> DriverModel[Learned]:
         if len(past.trips) != len(model.history.trips) + 1:
             return self.fit(past)
         return replace(super().learn(model, past), learned=self.train(model.learned, past.roads, past.trips[-1:]))
 
-    def start(self, model: Habits[Learned], now: Progress) -> Outing:
-        outing, history = super().start(model, now), model.history
+    def start(self, model: DriverModel[Learned], now: Progress) -> TripState:
+        state, history = super().start(model, now), model.history
         routes, search = self.start_search(model.learned, history.roads, now)
         place_of_route = _place_of_end(history)[routes.last_edges(np.arange(len(routes)))]
-        outing.memory = _Memory(search, routes, place_of_route, np.zeros(history.size - 1))
-        return outing
+        state.memory = _RouteSearchState(search, routes, place_of_route, np.zeros(history.size - 1))
+        return state
 
-    def chances(self, learned: Learned, outing: Outing, now: Progress) -> Floats:
-        memory: _Memory = outing.memory
+    def chances(self, learned: Learned, state: TripState, now: Progress) -> Floats:
+        memory: _RouteSearchState = state.memory
         return memory.chances
 
-    def forecast(self, model: Habits[Learned], state: Outing, now: Progress) -> Forecast:
+    def forecast(self, model: DriverModel[Learned], state: TripState, now: Progress) -> Forecast:
         history = model.history
-        memory: _Memory = state.memory
+        memory: _RouteSearchState = state.memory
         picked = self.predicted(memory.routes, memory.search, history.roads, now)
         followed, paths, shares = memory.routes.ahead(history.roads, picked, now.edge)
         if len(likely := followed if paths else picked):

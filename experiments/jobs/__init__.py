@@ -1,0 +1,1 @@
+"""What the commands do, stage by stage: a simulation, or a replay of real traces."""

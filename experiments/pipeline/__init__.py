@@ -1,0 +1,1 @@
+"""The cached stages between a scenario and its scores."""

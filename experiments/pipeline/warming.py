@@ -1,0 +1,23 @@
+"""Compiling the matcher and the predictors in one worker while others drive, where each would later do it itself."""
+
+from collections.abc import Sequence
+
+from predictors.contract import Past
+from predictors.harness.registry import BUILT_IN, DEFAULT, Spec
+from predictors.harness.running import DriverPredictor
+
+_DAYS = 8
+
+
+def warm_up(specs: Sequence[Spec]) -> None:
+    """Only numba's cache keeps anything of this. The default predictors are known to be quick."""
+    from predictors.harness.checking.village import household, village
+
+    roads = village()
+    *earlier, (trip, match) = household(roads, "first", _DAYS)
+    trips = [past for past, _ in earlier]
+    for name in (spec.target for spec in specs if spec.target in DEFAULT and spec.target in BUILT_IN):
+        predictor = Spec.parse(name).make()
+        driver = DriverPredictor(predictor, Past(roads, trips, predictor.fit_fleet(roads, trips)))
+        driver.forecast_trip(trip, match)
+        driver.learn(trip)

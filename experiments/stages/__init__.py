@@ -1,1 +1,0 @@
-"""The cached stages between a scenario and its forecasts."""

@@ -1,0 +1,1 @@
+"""What methods share to get from a driver's past to paths: places, trails and the route model."""

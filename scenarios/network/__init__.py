@@ -1,0 +1,1 @@
+"""SUMO's files and programs: networks, route files and whole scenarios."""
