@@ -4,17 +4,11 @@ import pandas as pd
 import pytest
 
 from experiments.jobs.request import conclude
-from experiments.output.results import read_results
 from experiments.report.verdict import against_silence, ranked, standings, verdict
 from experiments.report.yardsticks import EXPLANATIONS
 from predictors.harness.registry import YARDSTICKS
 
 INTERVAL = "(95% interval 0.30 to 0.50)"
-
-
-@pytest.fixture(scope="module")
-def results(small_run):
-    return read_results(small_run)
 
 
 def scored(results, errors, real=()):

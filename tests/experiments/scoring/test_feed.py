@@ -7,8 +7,8 @@ from experiments import queue_warning
 from experiments.scoring.reception import Reception
 from predictors.warning import Stretches
 from scenarios.records import Track
-from tests.sim.test_jams import jam_run
 from tests.support.small_maps import edges_named, highway
+from tests.support.steady_stream import jam_run
 
 
 def shortfalls_m(record):
