@@ -26,22 +26,33 @@ def plain_name(name: str) -> str:
 
 
 class Via(JamPlace):
-    """A place on a named driver's way to work."""
+    """A spot that a named driver passes on the way to work."""
 
     share: float | None = Field(default=None, gt=0, le=1)
-    """Of the commutes. Places that have one are alternatives to each other."""
+    """The chance that a commute passes here. Spots with a share are alternatives: a commute passes at most one of them.
+    A spot without a share is always passed.
+    """
 
 
 class NamedDriver(SettingsSection):
-    """A commuter who is written by hand."""
+    """A commuter whose home, workplace and hours you choose."""
 
     name: str
+    """Up to 50 letters, digits, spaces and hyphens. Names like `d007` are kept for the random drivers."""
     home: JamPlace
+    """A spot, which needs no `direction`."""
     work: JamPlace
+    """A spot, which needs no `direction`."""
     leaves: TimeOfDay = time(8)
+    """When they leave home, give or take four minutes. Not before 05:00."""
     returns: TimeOfDay = time(17)
-    """When they leave work. On a night shift, that is the next morning."""
+    """When they leave work, give or take four minutes. Not before 05:00. A time earlier than `leaves` means a night
+    shift.
+    """
     via: Annotated[tuple[Via, ...], BeforeValidator(as_list)] = Field(default=(), max_length=20)
+    """A spot, or a list of spots, that the commute passes in that order. The way back passes them in reverse, except
+    those on one-way roads.
+    """
 
     @field_validator("name")
     @classmethod
@@ -71,22 +82,26 @@ class NamedDriver(SettingsSection):
 
 
 class DriverSettings(SettingsSection):
-    """Who drives."""
+    """The drivers whose trips are predicted and scored."""
 
     count: int = Field(default=160, ge=0, le=20_000)
-    """How many are drawn."""
+    """How many drivers are drawn at random. It may be 0 if some are named."""
     named: tuple[NamedDriver, ...] = Field(default=(), max_length=2000)
+    """Drivers that you describe yourself, each written as `[[drivers.named]]`."""
     regularity: Annotated[Share, BeforeValidator(_named_regularity)] = 0.5
-    """From erratic (0) to clockwork (1), or the name of a population."""
+    """How closely drivers keep to their habits. It may also be a word: `erratic` (0), `irregular` (0.25), `typical`
+    (0.5, calibrated on real drivers), `regular` (0.75) or `clockwork` (1).
+    """
     recorded_share: float = Field(default=1, gt=0, le=1)
-    """The share of trips that are driven and logged; the others happen unseen."""
+    """The share of trips that are driven and logged. Lower it to imitate a logger that misses trips."""
     new_job_share: Share = 0
+    """The share of drivers who change workplace on `change_day`."""
     move_share: Share = 0
-    """The shares of drivers who change their workplace, and their home, on `change_day`."""
+    """The share of drivers who move home on `change_day`, which changes all their places."""
     change_day: int | None = Field(default=None, ge=0)
-    """Counted from 0. By default, the first test day."""
+    """The day of those changes, counted from 0. By default, the first test day."""
     trip_km: float = Field(default=5.5, gt=0, le=100)
-    """How far from home, in a straight line, places typically lie."""
+    """The straight-line distance from home beyond which a driver's places become rare. Work may be twice as far."""
 
     @property
     def total(self) -> int:
@@ -109,13 +124,18 @@ class DriverSettings(SettingsSection):
 
 
 class DaySettings(SettingsSection):
-    """The calendar. History comes first, and the test days follow it."""
+    """The calendar. The days of history come first, and the test days follow."""
 
     start: date = date(2025, 4, 7)
+    """The first day of history. The default is a Monday."""
     history: int = Field(default=28, ge=0, le=1000)
+    """Days that predictors learn from before they are scored. These have no jams."""
     test: int = Field(default=33, ge=1, le=1000)
+    """Days whose trips are scored."""
     per_run: int | None = Field(default=None, ge=1, le=100)
-    """How many days of one kind share a SUMO run, and so its jams. By default each test day has its own."""
+    """How many weekdays, or weekend days, are driven at once in one SUMO run. Test days that share a run share its
+    jams. By default a run holds one test day, or up to 5 days of history.
+    """
 
     @property
     def total(self) -> int:

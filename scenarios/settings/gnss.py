@@ -11,13 +11,19 @@ class GnssProfile(SettingsSection):
     """A receiver in its surroundings."""
 
     sigma_m: float = Field(ge=0, le=200)
-    """The error's standard deviation on each axis."""
+    """The standard deviation of the position error on each axis."""
     correlation_s: float = Field(default=45, gt=0, le=3600)
+    """The time constant with which that error drifts."""
     outlier_share: float = Field(default=0, ge=0, le=0.5)
+    """The share of fixes that get a further error."""
     outlier_m: float = Field(default=50, ge=0, le=5000)
+    """The standard deviation of that further error on each axis."""
     outages_per_h: float = Field(default=0, ge=0, le=120)
+    """How often the receiver stops giving fixes."""
     outage_s: float = Field(default=15, ge=1, le=3600)
+    """The mean length of an outage."""
     interval_s: int = Field(default=1, ge=1, le=120)
+    """Whole seconds between fixes."""
 
 
 GNSS_PROFILES = {
@@ -29,9 +35,10 @@ GNSS_PROFILES = {
 
 
 class GnssSettings(SettingsSection):
-    """A named profile, and any of its values to replace."""
+    """The simulated receiver. `profile` gives the defaults of all the other keys."""
 
     profile: Literal["perfect", "open_sky", "urban", "canyon"] = "urban"
+    """The receiver and its surroundings."""
     sigma_m: float | None = None
     correlation_s: float | None = None
     outlier_share: float | None = None

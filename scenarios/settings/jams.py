@@ -15,17 +15,24 @@ JamKind = Literal["lane_closure", "full_closure", "slowdown"]
 
 
 class PlacedJam(JamPlace):
-    """A jam that the scenario names. It happens on every test day, or on those from `date` to `last_date`."""
+    """A jam at a spot and time that you choose."""
 
     kind: JamKind | None = None
-    """By default a full closure, unless `lanes` leaves some open."""
+    """By default a full closure, or a lane closure if `lanes` leaves some lanes open."""
     lanes: int | None = Field(default=None, ge=1)
-    """How many are shut, from the kerb."""
+    """How many lanes are shut, counted from the kerb. A lane closure shuts 1 by default."""
     start: TimeOfDay = dt.time(8)
+    """The local time at which it begins."""
     duration_s: float = Field(default=1200, ge=60, le=24 * 3600)
+    """How long it stands."""
     severity: float | None = Field(default=None, gt=0, le=1)
+    """Replaces `jams.severity` for this jam. If neither is set, a placed slowdown takes 0.93, so that even thin traffic
+    queues.
+    """
     date: dt.date | None = None
+    """The one test day on which it stands, or with `last_date` the first. By default it stands on every test day."""
     last_date: dt.date | None = None
+    """The last day on which it stands. On each day it begins at `start` and lasts for `duration_s`."""
 
     @property
     def is_full_closure(self) -> bool:
@@ -68,19 +75,28 @@ class PlacedJam(JamPlace):
 
 
 class JamSettings(SettingsSection):
-    """The jams that are drawn, and those that are placed."""
+    """The jams of the test days. They are drawn at random, or placed by you."""
 
     per_day: int | None = Field(default=None, ge=0, le=2000)
-    """By default, the test days share out as many as suit the size of the map, or none if some are placed."""
+    """How many jams are drawn for each test day. By default, all test days together get one for each 5 km of road, from
+    64 to 200 in all. That becomes 32 with `map.sumo`, and none if jams are placed.
+    """
     scoring: Literal["every_trip", "as_driven"] | None = None
-    """By default the first, or the second if jams are placed."""
+    """Score every test trip against every recorded queue, or only the trips that are driven through the jams. The
+    default is `every_trip`, or `as_driven` if jams are placed.
+    """
     placement: Literal["volume", "fork"] = "volume"
+    """Draw jams in proportion to the `volume` of the city's traffic, or just past a `fork`, where its routes part."""
     kinds: tuple[JamKind, ...] = Field(default=("lane_closure", "full_closure", "slowdown"), min_length=1)
+    """The kinds of jam that are drawn."""
     duration_s: float = Field(default=1000, ge=60, le=6 * 3600)
     """Drawn jams last from half of this to one and a half times this."""
     severity: float | None = Field(default=None, gt=0, le=1)
-    """The share of the road's capacity that a lane closure or a slowdown takes. By default, as real ones do."""
+    """The share of the road's capacity that a lane closure or a slowdown takes away. Open lanes crawl at the speed that
+    lets the rest pass. By default it depends on the number of lanes, as in real incidents.
+    """
     placed: tuple[PlacedJam, ...] = ()
+    """Jams that you place yourself, each written as `[[jams.placed]]`."""
 
     @property
     def as_driven(self) -> bool:
@@ -93,9 +109,11 @@ class JamSettings(SettingsSection):
 
 
 class QueueSettings(SettingsSection):
-    """What counts as a queue."""
+    """What counts as a queue: an unbroken chain of slow cars upstream of a jam."""
 
     speed_mps: float | None = Field(default=None, gt=0, le=20)
-    """By default 5, or on a fast road two fifths of its limit."""
+    """A car is slow below this speed. By default 5, or two fifths of the speed limit if that is more."""
     gap_m: float = Field(default=50, ge=10, le=500)
+    """A longer gap between two slow cars ends the chain."""
     least_m: float = Field(default=50, ge=0, le=5000)
+    """A shorter chain is not a queue."""

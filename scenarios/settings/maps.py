@@ -17,15 +17,26 @@ def map_key(file: Path) -> str:
 
 
 class MapSettings(SettingsSection):
-    """A file is used before a download. The demo town has no source."""
+    """The roads. A scenario needs one of the first five keys, or `extends`. A file takes precedence over a download."""
 
     osm: Path | None = None
+    """An OpenStreetMap file: `.osm` or `.xml`, plain or packed as `.gz` or `.bz2`, or `.osm.pbf`. Or an OSMnx
+    `.graphml`.
+    """
     network: Path | None = None
+    """A projected SUMO `.net.xml` or `.net.xml.gz`. It is used whole and unchanged, so `osm` and `box` do not apply."""
     sumo: Path | None = None
+    """A `.sumocfg`, which is run with its own network, additional files and traffic."""
     place: str | None = None
+    """A name such as `"Lund, Sweden"`, downloaded once through OSMnx. That brings the roads, land use and points of
+    interest within its outline, but no buildings.
+    """
     box: Box | None = None
+    """`[west, south, east, north]` in degrees. This area is cut from `osm`, or else downloaded."""
     driving_side: DrivingSide | None = None
+    """By default it follows from where the map lies. A SUMO network has its own."""
     time_zone: str | None = None
+    """A name such as `"Europe/London"`. By default it follows from where the map lies."""
 
     @property
     def file(self) -> Path | None:

@@ -11,11 +11,15 @@ from scenarios.settings.spots import JamPlace
 
 
 class ListedJam(JamPlace):
-    """A queue that stood on real roads. Times that name no zone are the scenario's."""
+    """A queue that stood on real roads, to score real traces against."""
 
     start: datetime | None = None
+    """A date with a time, in the scenario's time zone unless it names another. By default the queue has always stood.
+    """
     end: datetime | None = None
+    """Written like `start`. By default the queue never ends."""
     queue_m: float = Field(default=300, gt=0, le=50_000)
+    """The length of the queue behind the spot."""
 
     @field_validator("start", "end", mode="before")
     @classmethod
@@ -27,16 +31,22 @@ class ListedJam(JamPlace):
 
 
 class ReplayColumns(SettingsSection):
-    """The columns of a table of traces, by their headings. One that is not given is known by its name; "" is none."""
+    """The headings of a table of traces. Columns with usual names are found without these keys."""
 
     driver: str | None = Field(default=None, min_length=1)
-    """Or, for files without such a column: @file, @folder, @author or @one."""
+    """The driver's name or id. For files without such a column: `@file`, `@folder`, `@author` or `@one`."""
     time: str | None = Field(default=None, min_length=1)
+    """The time of the fix."""
     latitude: str | None = Field(default=None, min_length=1)
+    """In WGS-84 degrees."""
     longitude: str | None = Field(default=None, min_length=1)
+    """In WGS-84 degrees."""
     trip: str | None = None
+    """The trip's name or id. Set it to `""` to leave such a column unused."""
     date: str | None = None
+    """The date, if `time` holds only a time of day. `""` leaves it unused."""
     zone: str | None = None
+    """The time zone, if neither the times nor their heading name one. `""` leaves it unused."""
 
     model_config = SettingsSection.model_config | {"coerce_numbers_to_str": True}
 
@@ -46,20 +56,24 @@ class ReplayColumns(SettingsSection):
 
 
 class ReplaySettings(SettingsSection):
-    """How real traces become history and tests."""
+    """How real traces are read, and split into history and test trips."""
 
     cleaning: str | dict[str, Any] = "default"
-    """A preset's name, or a table of rules."""
+    """The name of a preset, or a table of rules that replace those of `default`."""
     columns: ReplayColumns = ReplayColumns()
+    """Which column of a table holds what."""
     time_format: str | None = None
-    """In the codes of `strptime`, such as "%d/%m/%Y %H:%M:%S"."""
+    """How times are written, in the codes of `strptime`, such as `"%d/%m/%Y %H:%M:%S"`. By default, the only usual
+    format that fits all times of a file.
+    """
     history_share: float = Field(default=0.75, ge=0, lt=1)
+    """The share of each driver's trips that are history. The later trips are scored."""
     least_trips: int = Field(default=2, ge=1)
-    """Drivers with fewer are not tested; their trips serve the fleet."""
+    """Drivers with fewer trips are not scored, but fleet models still learn from them."""
     drivers: tuple[str, ...] | None = None
-    """Test only these."""
+    """The names of the drivers to score. By default, all."""
     jams: tuple[ListedJam, ...] = ()
-    """Without any, every edge in turn is a jam."""
+    """Known queues, each written as `[[replay.jams]]`. Without any, every edge in turn counts as a jam."""
 
     model_config = SettingsSection.model_config | {"coerce_numbers_to_str": True}
 

@@ -19,12 +19,16 @@ MAX_DRIVER_DAYS = 2_000_000
 
 
 class Scenario(SettingsSection):
-    """Everything that decides a run's numbers, but for the predictors."""
+    """Everything that decides a run's numbers, except the predictors."""
 
     version: Literal[1] = 1
+    """The version of the file format."""
     name: str = "scenario"
+    """Names the report and the default output folder. A file is named after itself unless it sets this."""
     description: str = ""
+    """A line that says what the scenario is."""
     seed: int = Field(default=0, ge=0)
+    """Fixes every random choice, so the same seed gives the same result."""
     map: MapSettings = MapSettings()
     drivers: DriverSettings = DriverSettings()
     days: DaySettings = DaySettings()

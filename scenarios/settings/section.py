@@ -26,10 +26,12 @@ def as_list(value: object) -> object:
 
 
 class SettingsSection(BaseModel):
-    """A table of the scenario file."""
+    """A table of the scenario file. The docstring under each key is its entry in docs/scenario-keys.md."""
 
     # Defaults are validated so that 0 becomes 0.0, as a given value does, and has the same cache key.
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, use_attribute_docstrings=True
+    )
 
     @field_validator(*_TAKE_WORDS, mode="before", check_fields=False)
     @classmethod

@@ -28,15 +28,22 @@ def clock_of(time_s: float) -> str:
 
 
 class JamPlace(SettingsSection):
-    """A spot on the roads. Each value that is given narrows it down."""
+    """A spot on the roads. Give at least one of `street`, `way`, `edge`, or `lon` with `lat`. Each narrows it down."""
 
     street: str | None = None
+    """A street's name. Alone, it means the middle of the street. If you give only part of a name, the error lists the
+    streets that contain it, the busiest first.
+    """
     way: int | None = None
+    """The id of an OpenStreetMap way."""
     edge: str | None = None
+    """The id of a SUMO edge."""
     lon: float | None = Field(default=None, ge=-180, le=180)
+    """The longitude of a point within 60 m of a road."""
     lat: float | None = Field(default=None, ge=-90, le=90)
+    """The latitude of that point."""
     direction: Literal["north", "east", "south", "west"] | float | None = None
-    """Where the cars are heading: a word, or degrees clockwise from north."""
+    """Where the cars are heading: a word, or degrees clockwise from north. A jam on a two-way road needs it."""
 
     @model_validator(mode="before")
     @classmethod

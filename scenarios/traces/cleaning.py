@@ -26,7 +26,7 @@ _STILL_THERE_S = 30.0
 
 
 class Cleaning(SettingsSection):
-    """The rules, in the order in which they apply. A rule whose value is None is off."""
+    """The rules that clean fixes and split them into trips, in the order in which they apply."""
 
     modes: tuple[str, ...] = Field(default=("car",), min_length=1)
     """The GeoLife labels that are kept."""
@@ -35,7 +35,7 @@ class Cleaning(SettingsSection):
     spike_kmh: float | None = Field(default=250, gt=0)
     """Drop a fix that takes this speed to reach and to leave, when its neighbours agree with each other."""
     top_speed_kmh: float | None = Field(default=None, gt=0)
-    """Drop a fix that takes this speed to reach from the one before."""
+    """Drop a fix that takes this speed to reach from the one before. By default, off."""
     least_step_m: float = Field(default=0, ge=0)
     """Drop a fix that is nearer than this to the one before."""
     gap_s: float | None = Field(default=300, gt=0)
@@ -43,16 +43,19 @@ class Cleaning(SettingsSection):
     jump_m: float | None = Field(default=2000, gt=0)
     """Split at a step longer than this and faster than `jump_kmh`."""
     jump_kmh: float = Field(default=250, ge=0)
+    """The speed for `jump_m`."""
     stay_s: float | None = Field(default=1800, gt=0)
     """Cut out a time this long spent within an area `stay_m` across."""
     stop_s: float | None = Field(default=300, gt=0)
-    """Takes the place of `stay_s` in a log: fixes that the file does not call a trip, or that span over three hours.
-
-    Within a trip that the file names, a wait is more likely a queue than a destination.
+    """Takes the place of `stay_s` in a log: fixes that the file does not call a trip, or that span over three hours. If
+    you set `stay_s` alone, it holds for logs too.
     """
     stay_m: float = Field(default=100, gt=0)
+    """The width of the area of a stay."""
     least_trip_m: float = Field(default=100, ge=0)
+    """Drop trips that are shorter than this."""
     least_trip_s: float = Field(default=0, ge=0)
+    """Drop trips that take less time than this."""
 
     @model_validator(mode="before")
     @classmethod
