@@ -50,14 +50,13 @@ def development_context(traces: Path, osm: Path) -> ScoringContext:
 
 def watch(driver: DriverPredictor, tests: Sequence[ObservedTrip], spent_s: list[float]) -> Iterator[ForecastLog]:
     """Updates are timed in CPU time, which other programs on the machine do not lengthen."""
-    for test in tests:
+    for test in driver.learning_between(tests):
         trip, log = TripPredictor(driver), LogWriter(driver.past.roads)
         for _, now in progress_calls(test.trip.departure, test.trip.fixes, test.match):
             began = thread_time()
             trip.update(now, log)
             spent_s.append(thread_time() - began)
         yield log.finish()
-        driver.learn(test.trip)
 
 
 def main(traces: str, osm: str, *predictors: str) -> None:

@@ -121,7 +121,7 @@ def _cells(seed: _Seed, label: str, clear: Forecasts, rules: list[list[Rule]], d
     on_own_clock, in_episodes = _tables(tuple(episodes)), _by_trip(tuple(seed.driven))
     kinds = [days.is_weekend(day) for day in range(days.history, days.total)]
     parts = []
-    for test, log in zip(tests, clear.of(driver).logs, strict=True):
+    for test, log in zip(predictor.learning_between(tests), clear.of(driver).logs, strict=True):
         day = int(test.trip.name.split("-")[1])
         zero_s, is_weekend, own = days.zero_hour_s(day, zone), days.is_weekend(day), in_episodes.get(test.trip.name, [])
         score = partial(_encounters, context, rules[context.half(driver, test.trip.start_s)])
@@ -137,7 +137,6 @@ def _cells(seed: _Seed, label: str, clear: Forecasts, rules: list[list[Rule]], d
             queue = Day(zero_s, *queue_tables(cache.read_record(seed.driven[jam] / "jams"), jam))
             rows.append(score(ObservedTrip(trip, match, (track,)), predictor.forecast_trip(trip, match), queue))
         parts.append(pd.concat(rows).assign(weight=1 / kinds.count(is_weekend)))
-        predictor.learn(test.trip)
     table = pd.concat(parts, ignore_index=True)
     return weighted_counts(table).assign(lead_s=table["lead_s"], jam=table["jam"], driver=study.tested.index(driver))
 

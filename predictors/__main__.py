@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from predictors.harness.registry import NEED_NO_FORECAST, SEE_THE_TRUTH, Spec, SpecError, known_names
+from predictors.harness.registry import NEED_NO_FORECAST, Spec, SpecError, known_names
 from scenarios.errors import InputError
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -43,7 +43,7 @@ def check(
         spec = Spec.parse(predictor)
         if spec.target in NEED_NO_FORECAST:
             raise SpecError(f"{spec.target} is a yardstick that makes no forecasts, so there is nothing to check.")
-        if spec.target in SEE_THE_TRUTH:
+        if spec.sees_the_truth:
             raise SpecError(f"{spec.target} is a yardstick that is told the truth, which only a run can do.")
         isolated(spec.label, require_loading, spec)
     except (InputError, PredictorError) as error:

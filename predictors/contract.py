@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -61,6 +61,17 @@ class Progress:
     @property
     def new_fixes(self) -> Fixes:
         return self.fixes[self.seen :]
+
+
+@dataclass(frozen=True, slots=True)
+class ProgressWithDestination(Progress):
+    """The beginning of a trip, with where it will end. Only a yardstick that sees the truth is given this."""
+
+    destination_xy_m: Floats
+
+    @classmethod
+    def of(cls, now: Progress, destination_xy_m: Floats) -> Self:
+        return cls(**{field.name: getattr(now, field.name) for field in fields(now)}, destination_xy_m=destination_xy_m)
 
 
 @dataclass(frozen=True, slots=True)

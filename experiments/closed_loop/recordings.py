@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from experiments.pipeline.fleet_models import stage_work
-from experiments.pipeline.forecasting import Forecasts, fit_driver, watch_trip
+from experiments.pipeline.forecasting import Forecasts, fit_driver
 from experiments.pipeline.matchers import matcher_for
 from experiments.pipeline.observing import receiver_for
 from experiments.pipeline.pinning import require_unchanged
@@ -124,6 +124,6 @@ def forecast_strangers(study: Study, spec: Spec, strangers: Sequence[Path], work
 def _forecast(study: Study, spec: Spec, strangers: Path, folder: Path) -> None:
     with blaming(spec.label, lambda: "a car with no past, in the closed loop"):
         predictor = fit_driver(study, spec, study.drivers[study.tested[0]], [])
-        logs = {n: watch_trip(spec, predictor, seen) for n, seen in cache.read_record(strangers).items()}
+        logs = {n: predictor.forecast_trip(seen.trip, seen.match) for n, seen in cache.read_record(strangers).items()}
     require_unchanged(spec)
     cache.write_record(folder, logs)

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from experiments.pipeline.fleet_models import fit_fleets, fleet_model, stage_work
 from experiments.pipeline.pinning import pin, require_unchanged
 from experiments.pipeline.study import DriverTrips, Study
-from experiments.scoring.observed import ObservedTrip
 from experiments.workers import WorkerLostError, Workers
 from predictors.contract import Past
 from predictors.forecast_log import ForecastLog
@@ -99,13 +98,7 @@ def fit_driver(study: Study, spec: Spec, driver: DriverTrips, trips: Sequence[Tr
     """A new predictor fitted to these trips of a driver."""
     fleet = fleet_model(study, spec, driver.fleet_until_s).model
     past = Past(study.city.roads, trips, fleet, stream_seed(study.seed, driver.name, "predictor"))
-    return DriverPredictor(spec.make(), past)
-
-
-def watch_trip(spec: Spec, predictor: DriverPredictor, test: ObservedTrip) -> ForecastLog:
-    if spec.target == "true_destination":
-        cast("Any", predictor.predictor).tell(test.trip.end_xy_m)
-    return predictor.forecast_trip(test.trip, test.match)
+    return DriverPredictor(spec.make(), past, reveal_destinations=spec.sees_the_truth)
 
 
 def _forecast_batch(study: Study, spec: Spec, batch: _DriverBatch, folder: Path) -> None:
@@ -118,18 +111,10 @@ def _forecast_batch(study: Study, spec: Spec, batch: _DriverBatch, folder: Path)
 
 def _forecast_driver(study: Study, spec: Spec, driver: DriverTrips) -> DriverForecasts:
     history, tests = driver.split()
-    doing = f"fitting driver {driver.name}"
-    with blaming(spec.label, lambda: doing):
+    with blaming(spec.label, lambda: f"fitting driver {driver.name}"):
         predictor = fit_driver(study, spec, driver, [past.trip for past in history])
-        logs, unlearnt = [], list[Trip]()
-        for test in tests:
-            # A trip is learnt once it has ended, which a recorded one may not have when the next starts.
-            while unlearnt and unlearnt[0].end_s <= test.trip.start_s:
-                doing = f"learning trip {unlearnt[0].name}"
-                predictor.learn(unlearnt.pop(0))
-            doing = f"trip {test.trip.name}"
-            logs.append(watch_trip(spec, predictor, test))
-            unlearnt.append(test.trip)
+    with blaming(spec.label, lambda: predictor.activity):
+        logs = predictor.forecast_and_learn(tests)
     costs, fleet_fit_s = predictor.costs, fleet_model(study, spec, driver.fleet_until_s).fit_s
     return DriverForecasts(
         logs, fleet_fit_s, costs.fit_s, costs.learn_s, np.array(costs.update_s), predictor.model_bytes()

@@ -14,10 +14,9 @@ def warm_up(specs: Sequence[Spec]) -> None:
     from predictors.harness.checking.village import household, village
 
     roads = village()
-    *earlier, (trip, match) = household(roads, "first", _DAYS)
-    trips = [past for past, _ in earlier]
+    own = household(roads, "first", _DAYS)
+    trips = [past.trip for past in own[:-2]]
     for name in (spec.target for spec in specs if spec.target in DEFAULT and spec.target in BUILT_IN):
         predictor = Spec.parse(name).make()
         driver = DriverPredictor(predictor, Past(roads, trips, predictor.fit_fleet(roads, trips)))
-        driver.forecast_trip(trip, match)
-        driver.learn(trip)
+        driver.forecast_and_learn(own[-2:])

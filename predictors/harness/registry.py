@@ -70,7 +70,7 @@ class SpecError(InputError):
 
 @dataclass(frozen=True)
 class Spec:
-    """A predictor as a user names it, such as `aco` or `mine.py:Mine(depth=3)`."""
+    """A predictor as a user names it, such as `aco` or `my_model.py:MyModel(depth=3)`."""
 
     label: str
     target: str
@@ -81,6 +81,10 @@ class Spec:
     @property
     def is_built_in(self) -> bool:
         return self.target in BUILT_IN
+
+    @property
+    def sees_the_truth(self) -> bool:
+        return self.target in SEE_THE_TRUTH
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -2,21 +2,22 @@
 
 import pickle
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from predictors.contract import Past, Predictor, Progress
+from predictors.contract import Past, Predictor, Progress, ProgressWithDestination
 from predictors.forecast_log import ForecastLog, LogWriter
 from predictors.harness.sharing import Shared
 from predictors.harness.time_limit import FLEET_FACTOR, limited
 from predictors.matching import Match, progress_calls
-from scenarios.records import Trip
+from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph
 
 KEEP_NO_STATE = (
@@ -37,6 +38,19 @@ class PredictorError(Exception):
     """A predictor raised or broke the contract. The message has its name, the trip and its own traceback."""
 
 
+class TripWithMatch(Protocol):
+    """A trip, and what the matcher believed during it."""
+
+    @property
+    def trip(self) -> Trip: ...
+
+    @property
+    def match(self) -> Match: ...
+
+
+Test = TypeVar("Test", bound=TripWithMatch)
+
+
 @dataclass
 class PredictorCosts:
     """What a predictor spent on one driver."""
@@ -47,24 +61,45 @@ class PredictorCosts:
 
 
 class DriverPredictor:
-    """A predictor with its model of one driver."""
+    """A predictor with its model of one driver. Only a yardstick may be given `reveal_destinations`."""
 
-    def __init__(self, predictor: Predictor[Any, Any], past: Past) -> None:
+    def __init__(self, predictor: Predictor[Any, Any], past: Past, *, reveal_destinations: bool = False) -> None:
         self.predictor = predictor
+        self.activity = "fitting"
+        """What it was last asked to do, for the report of a failure."""
+        self._reveal_destinations = reveal_destinations
         self.past = replace(past, trips=tuple(past.trips))
         began = perf_counter()
         with limited("fit()"):
             self.model = predictor.fit(self.past)
         self.costs = PredictorCosts(fit_s=perf_counter() - began)
 
+    def forecast_and_learn(self, tests: Iterable[TripWithMatch]) -> list[ForecastLog]:
+        return [self.forecast_trip(test.trip, test.match) for test in self.learning_between(tests)]
+
+    def learning_between(self, tests: Iterable[Test]) -> Iterator[Test]:
+        """Yield the tests, which are in order of departure, and before each learn the earlier ones that have ended.
+
+        A recorded trip may still be under way when the next one starts, and its end is not known by then.
+        """
+        unlearnt = deque[Trip]()
+        for test in tests:
+            while unlearnt and unlearnt[0].end_s <= test.trip.start_s:
+                self._learn(unlearnt.popleft())
+            yield test
+            unlearnt.append(test.trip)
+
     def forecast_trip(self, trip: Trip, match: Match) -> ForecastLog:
         """Show the trip as it unfolded."""
-        watch, log = TripPredictor(self), LogWriter(self.past.roads)
+        self.activity = f"trip {trip.name}"
+        under_way = TripPredictor(self, trip.end_xy_m if self._reveal_destinations else None)
+        log = LogWriter(self.past.roads)
         for _, now in progress_calls(trip.departure, trip.fixes, match):
-            watch.update(now, log)
+            under_way.update(now, log)
         return log.finish()
 
-    def learn(self, trip: Trip) -> None:
+    def _learn(self, trip: Trip) -> None:
+        self.activity = f"learning trip {trip.name}"
         self.past = replace(self.past, trips=(*self.past.trips, trip))
         began = perf_counter()
         with limited("learn()"):
@@ -86,16 +121,19 @@ class DriverPredictor:
 class TripPredictor:
     """A predictor with its state of one trip."""
 
-    def __init__(self, driver: DriverPredictor) -> None:
+    def __init__(self, driver: DriverPredictor, destination_xy_m: Floats | None = None) -> None:
         self._driver = driver
+        self._destination_xy_m = destination_xy_m
         self._state: list[Any] = []
 
     def update(self, now: Progress, log: LogWriter) -> None:
         predictor, model = self._driver.predictor, self._driver.model
         time_s, edge, began = now.time_s, now.edge, perf_counter()
         if not self._state:
+            revealed = self._destination_xy_m
             with limited("start()"):
-                self._state.append(predictor.start(model, now))
+                first = now if revealed is None else ProgressWithDestination.of(now, revealed)
+                self._state.append(predictor.start(model, first))
         with limited("forecast()"):
             forecast = predictor.forecast(model, self._state[0], now)
             self._driver.costs.update_s.append(perf_counter() - began)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from predictors.composition import DestinationPredictor
+from predictors.contract import ProgressWithDestination
 from predictors.methods.goal_hmm import GoalHmm
 from predictors.methods.markov import Markov
 from predictors.methods.true_destination import TrueDestination
@@ -81,7 +82,8 @@ def test_a_revised_path_is_reweighted_as_if_it_had_been_the_only_one(roads, corn
 def test_the_yardstick_must_be_told_before_each_trip(roads, corners, commutes):
     predictor, trip = TrueDestination(), drive(roads, [corners[0], corners[2]], 21, 8)
     model = fitted(predictor, roads, commutes)
-    predictor.tell(trip.end_xy_m)
-    assert chance_of(trip.edges[-1], forecasts(predictor, model, trip)[0]) > 0.8
+    now = progress(trip, 0)
+    state = predictor.start(model, ProgressWithDestination.of(now, trip.end_xy_m))
+    assert chance_of(trip.edges[-1], predictor.forecast(model, state, now)) > 0.8
     with pytest.raises(RuntimeError, match="is told"):
         forecasts(predictor, model, trip)

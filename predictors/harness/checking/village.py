@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ _SPEED_MPS = 12.0
 _MONDAY = datetime(2025, 4, 7, tzinfo=UTC)
 PLACES = 3, 200, 100, 30
 """The edges of a household's home, workplace, shop, and the new place of its last trip."""
+
+
+class VillageTrip(NamedTuple):
+    """A trip, and what the matcher believed during it."""
+
+    trip: Trip
+    match: Match
 
 
 def village() -> RoadGraph:
@@ -52,7 +60,7 @@ def village() -> RoadGraph:
     )
 
 
-def household(roads: RoadGraph, driver: str, days: int, places: tuple[int, ...] = PLACES) -> list[tuple[Trip, Match]]:
+def household(roads: RoadGraph, driver: str, days: int, places: tuple[int, ...] = PLACES) -> list[VillageTrip]:
     """Commutes and shopping; one trip leaves the map midway, one never touches it, and the last is to a new place."""
     (home, work, shop, new), legs = places, []
     for day in range(days):
@@ -70,5 +78,5 @@ def household(roads: RoadGraph, driver: str, days: int, places: tuple[int, ...] 
         departure = _MONDAY + timedelta(days=day, hours=hour)
         fixes = Fixes(np.arange(len(xy_m), dtype=float) + departure.timestamp(), xy_m)
         match = matcher.match(fixes)
-        trips.append((matched_trip(driver, f"{driver}-{number}", departure, fixes, match), match))
+        trips.append(VillageTrip(matched_trip(driver, f"{driver}-{number}", departure, fixes, match), match))
     return trips
