@@ -3,18 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from predictors.contract import Destinations, Forecast, Past, Predictor, Progress
-from predictors.limits import check_range, check_switch
 from predictors.paths import by_the_map
 from predictors.routes.history import History
 from predictors.routes.places import Places, cluster_places, trip_ends
 from predictors.routes.route_model import RouteModel, RouteTables
 from predictors.routes.trails import FleetTrails, Rows, Trails, period
 from predictors.routes.ways import FamiliarWays, FastestWays
+from predictors.settings import CheckedSettings, Share
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph, RouteTree
 from scenarios.runtime.compiling import compiled
@@ -63,31 +64,24 @@ class TripState:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DestinationPredictor(Predictor[DriverModel[Learned], TripState]):
+class DestinationPredictor(CheckedSettings, Predictor[DriverModel[Learned], TripState]):
     """Subclass this with `fit_destinations` and `chances`; the routes then come from pheromone trails.
 
     `predictors.route_model` gives their order.
     """
 
-    radius_m: float = 200.0
-    min_points: int = 2
-    evaporation: float = 0.0001
-    other_times: float = 0.1
+    radius_m: Annotated[float, Field(ge=1)] = 200.0
+    min_points: PositiveInt = 2
+    evaporation: Share = 0.0001
+    other_times: Share = 0.1
     """The weight of trails laid in another time band, or on the other kind of day."""
     fleet: bool = False
     fastest: bool = True
     """Where no trail leads to a place, expect a plausible way there."""
     reweight: bool = False
     """Update the chances of the places by the turns taken so far."""
-    refit_days: float = 0.0
+    refit_days: NonNegativeFloat = 0.0
     """How long the places and the destination model are kept. Trails take in every trip at once."""
-
-    def __post_init__(self) -> None:
-        check_range(self, "radius_m", least=1)
-        check_range(self, "min_points", least=1, whole=True)
-        check_range(self, "evaporation", "other_times", least=0, most=1)
-        check_range(self, "refit_days", least=0)
-        check_switch(self, "fleet", "fastest", "reweight")
 
     def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
         """Cluster the ends of the trips, which come as `trip_ends` gives them. There may be none."""

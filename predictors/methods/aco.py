@@ -6,9 +6,9 @@ import numpy as np
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.limits import check_range
 from predictors.paths import NO_ROW
 from predictors.routes.history import History
+from predictors.settings import Share
 from scenarios.records import Floats, Ints
 from scenarios.runtime.compiling import compiled
 
@@ -17,12 +17,8 @@ from scenarios.runtime.compiling import compiled
 class Aco(DestinationPredictor[None]):
     """At each junction, a place is as likely as the pheromone that trips to it have left on the current edge."""
 
-    other_origins: float = 0.3
+    other_origins: Share = 0.3
     """The weight of trails that began at another place."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "other_origins", least=0, most=1)
 
     def fit_destinations(self, history: History) -> None:
         return None

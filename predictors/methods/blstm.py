@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.limits import check_range
 from predictors.routes.history import History
+from predictors.settings import CheckedSettings, LearningRate, Share, Size
 from scenarios.records import Edges, Floats
 
 if TYPE_CHECKING:
@@ -19,28 +20,21 @@ _LEAST_VALIDATION_TRIPS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings:
+class NetworkSettings(CheckedSettings):
     """The network's size and training."""
 
-    embedding: int = 16
-    units: int = 16
-    window: int = 32
+    embedding: Size = 16
+    units: Size = 16
+    window: Size = 32
     """How many of the latest junctions it reads."""
-    cut_share: float = 0.67
+    cut_share: Share = 0.67
     """The share of the training trips that each epoch cuts short at random, as the network will meet them."""
-    learning_rate: float = 0.02
-    batch: int = 32
-    epochs: int = 10
-    validation_share: float = 0.0
+    learning_rate: LearningRate = 0.02
+    batch: Size = 32
+    epochs: PositiveInt = 10
+    validation_share: Annotated[float, Field(ge=0, le=0.9)] = 0.0
     """The share of the trips held back to stop training early."""
-    patience: int = 10
-
-    def check_network(self) -> None:
-        check_range(self, "embedding", "units", "window", "batch", least=1, most=1024, whole=True)
-        check_range(self, "epochs", "patience", least=1, whole=True)
-        check_range(self, "learning_rate", least=1e-9, most=1)
-        check_range(self, "validation_share", least=0, most=0.9)
-        check_range(self, "cut_share", least=0, most=1)
+    patience: PositiveInt = 10
 
 
 @dataclass
@@ -79,11 +73,7 @@ class LazyNetwork:
 class Blstm(NetworkSettings, DestinationPredictor[LazyNetwork]):
     """The network alone, asked at every junction."""
 
-    refit_days: float = 7.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.check_network()
+    refit_days: NonNegativeFloat = 7.0
 
     def fit_destinations(self, history: History) -> LazyNetwork:
         return LazyNetwork(self, history)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.limits import check_range, check_switch
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
 from predictors.methods.forest import ForestSettings, ForestTable
 from predictors.routes.history import History
+from predictors.settings import Share
 from scenarios.records import Bools, Floats
 
 _THESIS_TRIP_JUNCTIONS = 117
@@ -40,31 +41,25 @@ class _Candidates:
 class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]):
     """The forest speaks first and the network later, and a place that would be a detour by now is dropped."""
 
-    refit_days: float = 7.0
-    forest_until: int = 40
-    blstm_from: int = 60
-    forest_sure: float = 0.5
+    refit_days: NonNegativeFloat = 7.0
+    forest_until: NonNegativeInt = 40
+    blstm_from: NonNegativeInt = 60
+    forest_sure: Share = 0.5
     """Between the two cut-offs, the forest speaks while its best place is likelier than this."""
     scaled: bool = True
     """Scale the counts of junctions from the thesis's long trips to this driver's."""
     eliminate: bool = True
-    eliminate_from: int = 10
-    eliminate_every: int = 4
-    excess: float = 0.15
-    likely: float = 0.8
-    likely_excess: float = 0.3
+    eliminate_from: NonNegativeInt = 10
+    eliminate_every: PositiveInt = 4
+    excess: NonNegativeFloat = 0.15
+    likely: Share = 0.8
+    likely_excess: NonNegativeFloat = 0.3
     """How much longer than usual the way may be to a place that is likelier than `likely`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_forest()
-        self.check_network()
-        check_range(self, "forest_until", "eliminate_from", least=0, whole=True)
-        check_range(self, "blstm_from", least=self.forest_until, whole=True)
-        check_range(self, "eliminate_every", least=1, whole=True)
-        check_range(self, "forest_sure", "likely", least=0, most=1)
-        check_range(self, "excess", "likely_excess", least=0)
-        check_switch(self, "scaled", "eliminate")
+        if self.blstm_from < self.forest_until:
+            raise ValueError(f"blstm_from should be at least forest_until, {self.forest_until}, not {self.blstm_from}")
 
     def fit_destinations(self, history: History) -> Members:
         junctions = [len(trip.edges) for trip in history.trips if len(trip.edges)]

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.limits import check_range
 from predictors.methods.decision_trees import grow_forest
 from predictors.routes.history import History
 from predictors.routes.trails import TIME_BANDS, time_band
+from predictors.settings import CheckedSettings
 from scenarios.records import Floats
 
 
@@ -28,13 +30,10 @@ class ForestTable:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForestSettings:
+class ForestSettings(CheckedSettings):
     """The forest's size."""
 
-    trees: int = 100
-
-    def check_forest(self) -> None:
-        check_range(self, "trees", least=1, most=10_000, whole=True)
+    trees: Annotated[int, Field(ge=1, le=10_000)] = 100
 
     def grow_forest(self, history: History) -> ForestTable:
         departures = [trip.departure for trip in history.trips]
@@ -48,11 +47,7 @@ class ForestSettings:
 class Forest(ForestSettings, DestinationPredictor[ForestTable]):
     """The forest alone, which speaks once, at departure."""
 
-    refit_days: float = 7.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.check_forest()
+    refit_days: NonNegativeFloat = 7.0
 
     def fit_destinations(self, history: History) -> ForestTable:
         return self.grow_forest(history)

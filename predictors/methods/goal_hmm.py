@@ -6,8 +6,8 @@ import numpy as np
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
-from predictors.limits import check_range
 from predictors.routes.history import History
+from predictors.settings import Positive, Share
 from scenarios.records import Floats
 
 
@@ -17,15 +17,10 @@ class GoalHmm(DestinationPredictor[None]):
 
     fleet: bool = True
     reweight: bool = True
-    other_origins: float = 0.1
+    other_origins: Share = 0.1
     """The weight of trips that began at another place."""
-    new_place_trips: float = 0.3
+    new_place_trips: Positive = 0.3
     """How many trips somewhere new counts for, besides those that ended at no place."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "other_origins", least=0, most=1)
-        check_range(self, "new_place_trips", least=1e-9)
 
     def fit_destinations(self, history: History) -> None:
         return None

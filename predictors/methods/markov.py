@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Past, Progress
-from predictors.limits import check_range
 from predictors.routes.history import History
 from predictors.routes.places import Places, grid_places
+from predictors.settings import Positive
 from scenarios.records import Floats, Ints
 
 
@@ -28,14 +29,9 @@ def smoothed_rows(counts: Floats, smoothing: float) -> Floats:
 class CountingPredictor(DestinationPredictor[Floats]):
     """The settings that the study's two models share."""
 
-    smoothing: float = 0.1
-    cell_m: float = 0.0
+    smoothing: Positive = 0.1
+    cell_m: NonNegativeFloat = 0.0
     """Above 0, places are the cells of a grid, as in the study, and not clusters."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "smoothing", least=1e-9)
-        check_range(self, "cell_m", least=0)
 
     def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
         return grid_places(ends_xy_m, self.cell_m) if self.cell_m else super().find_places(ends_xy_m, past)

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from predictors.contract import REACH_S, Forecast, Past, Predictor, Progress
-from predictors.limits import check_range, check_switch
 from predictors.paths import by_the_map, most_options
 from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
 from predictors.routes.trails import turns_taken
+from predictors.settings import CheckedSettings, Positive
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 from scenarios.runtime.compiling import compiled
@@ -68,25 +69,19 @@ class TurnModel(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ngram(Predictor[TurnModel, PathTree]):
+class Ngram(CheckedSettings, Predictor[TurnModel, PathTree]):
     """The next turn follows from the last edges, smoothed from the driver's longest context to the fleet's shortest."""
 
-    order: int = 32
+    order: Annotated[int, Field(ge=1, le=256)] = 32
     """The most edges in a context. The driver's and the fleet's contexts are of 1, 2, 4 and so on up to this."""
     fleet: bool = True
-    fleet_order: int = 16
-    smoothing: float = 2.5
+    fleet_order: Annotated[int, Field(ge=1, le=256)] = 16
+    smoothing: Positive = 2.5
     """How many trips the next shorter context counts for."""
-    fleet_trips: float = 1.0
+    fleet_trips: Positive = 1.0
     """How many of the driver's trips the fleet, or without one the map, counts for."""
-    fleet_smoothing: float = 2.0
-    half_life_trips: float = 100.0
-
-    def __post_init__(self) -> None:
-        check_range(self, "order", "fleet_order", least=1, most=256, whole=True)
-        check_range(self, "smoothing", "fleet_trips", "fleet_smoothing", least=1e-9)
-        check_range(self, "half_life_trips", least=1)
-        check_switch(self, "fleet")
+    fleet_smoothing: Positive = 2.0
+    half_life_trips: Annotated[float, Field(ge=1)] = 100.0
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> ContextCounts | None:
         """A driver counts by the square root of their passes, so that one commuter does not rule a road."""

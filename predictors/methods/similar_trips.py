@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from predictors.contract import REACH_S, Forecast, Past, Predictor, Progress
-from predictors.limits import check_range, check_switch
 from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
 from predictors.routes.trails import FleetTrails, turns_taken
+from predictors.settings import CheckedSettings, Positive, Share
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph
 from scenarios.runtime.compiling import compiled
@@ -44,28 +45,21 @@ class _SimilarityState:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimilarTrips(Predictor[PastTrips, _SimilarityState]):
+class SimilarTrips(CheckedSettings, Predictor[PastTrips, _SimilarityState]):
     """The driver's past trips through this edge, weighted by shared path, origin, hour and age."""
 
     fleet: bool = True
     """A trip that is like none of them takes the fleet's turns."""
-    shared_m: float = 1000.0
+    shared_m: Annotated[float, Field(ge=1)] = 1000.0
     """A past trip's weight grows with the path that it has just shared with this one, as a share of this length."""
-    shared_power: float = 1.5
-    other_origins: float = 0.4
-    other_times: float = 0.3
-    hours: float = 2.0
+    shared_power: Annotated[float, Field(ge=0, le=8)] = 1.5
+    other_origins: Share = 0.4
+    other_times: Share = 0.3
+    hours: Positive = 2.0
     """How far apart two departures may be and still count as alike."""
-    half_life_trips: float = 100.0
-    novelty: float = 0.5
+    half_life_trips: Annotated[float, Field(ge=1)] = 100.0
+    novelty: Positive = 0.5
     """The weight of going on like no past trip."""
-
-    def __post_init__(self) -> None:
-        check_range(self, "shared_m", "half_life_trips", least=1)
-        check_range(self, "shared_power", least=0, most=8)
-        check_range(self, "other_origins", "other_times", least=0, most=1)
-        check_range(self, "hours", "novelty", least=1e-9)
-        check_switch(self, "fleet")
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Floats | None:
         return FleetTrails.lay(roads, trips).chances if self.fleet else None

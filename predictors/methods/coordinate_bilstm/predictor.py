@@ -1,9 +1,10 @@
 """The window networks as a predictor for one driver."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from predictors.composition import DestinationPredictor, TripState
 from predictors.contract import Progress
@@ -20,12 +21,8 @@ if TYPE_CHECKING:
 class CoordinateBilstm(WindowSettings, DestinationPredictor["WindowNetwork | None"]):
     """The destination is read from the latest fixes alone, with no map. Somewhere new is one more class."""
 
-    radius_m: float = 500.0
-    refit_days: float = 7.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.check_network()
+    radius_m: Annotated[float, Field(ge=1)] = 500.0
+    refit_days: NonNegativeFloat = 7.0
 
     def fit_destinations(self, history: History) -> "WindowNetwork | None":
         if not len(history.places):

@@ -1,10 +1,9 @@
 """The predictor and its settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from predictors.contract import Forecast, Past, Predictor, Progress
-from predictors.limits import check_switch
 from predictors.methods.habit.adapting import adapted
 from predictors.methods.habit.diary import Uses
 from predictors.methods.habit.fleet import Fleet, no_fleet
@@ -12,12 +11,13 @@ from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.trip_state import HabitState
 from predictors.methods.habit.weights import shipped
+from predictors.settings import CheckedSettings
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
 
 @dataclass(frozen=True, kw_only=True)
-class Habit(Predictor[Memory, HabitState]):
+class Habit(CheckedSettings, Predictor[Memory, HabitState]):
     """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
 
     fleet: bool = True
@@ -32,9 +32,6 @@ class Habit(Predictor[Memory, HabitState]):
     """Favour past trips of the same hour and kind of day."""
     forgetting: bool = True
     """Favour recent trips."""
-
-    def __post_init__(self) -> None:
-        check_switch(self, *(field.name for field in fields(Habit)))
 
     @property
     def _uses(self) -> Uses:

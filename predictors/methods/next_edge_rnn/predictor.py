@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from predictors.contract import Forecast, Past, Predictor, Progress
-from predictors.limits import check_range
 from predictors.methods.next_edge_rnn.stepping import FleetNetwork, OwnOptions, States, grow, learn_trip
 from predictors.paths import most_options
 from predictors.routes.path_tree import PathTree
 from predictors.routes.trails import period, turns_taken
+from predictors.settings import CheckedSettings, Dropout, LearningRate, Size
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
@@ -38,24 +40,18 @@ class _RnnState:
 
 
 @dataclass(frozen=True, kw_only=True)
-class NextEdgeRnn(Predictor[DriverNetwork, _RnnState]):
+class NextEdgeRnn(CheckedSettings, Predictor[DriverNetwork, _RnnState]):
     """One LSTM for the whole fleet, with a driver embedding, whose softmax runs over the legal turns."""
 
-    embedding: int = 32
-    units: int = 48
-    dropout: float = 0.3
-    learning_rate: float = 0.01
-    batch: int = 16
+    embedding: Size = 32
+    units: Size = 48
+    dropout: Dropout = 0.3
+    learning_rate: LearningRate = 0.01
+    batch: Size = 16
     """In rows of 128 edges."""
-    epochs: int = 6
-    own_rate: float = 1.0
+    epochs: Annotated[int, Field(ge=1, le=1024)] = 6
+    own_rate: Annotated[float, Field(ge=0, le=100)] = 1.0
     """How fast each of the driver's trips changes their own copy of the output layer. At 0, none does."""
-
-    def __post_init__(self) -> None:
-        check_range(self, "embedding", "units", "batch", "epochs", least=1, most=1024, whole=True)
-        check_range(self, "dropout", least=0, most=0.9)
-        check_range(self, "learning_rate", least=1e-9, most=1)
-        check_range(self, "own_rate", least=0, most=100)
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> FleetNetwork:
         from predictors.methods.next_edge_rnn.training import fit_network

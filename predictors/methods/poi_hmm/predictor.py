@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from predictors.composition import DestinationPredictor, DriverModel, TripState
 from predictors.contract import Past, Progress
-from predictors.limits import check_range, check_switch
 from predictors.methods.poi_hmm.chain import Next, PoiChain, Visits, slot_of
 from predictors.methods.poi_hmm.points import find_points
 from predictors.routes.history import History
@@ -28,27 +29,17 @@ class VisitModel:
 class PoiHmm(DestinationPredictor[VisitModel]):
     """The next place follows from the visits before it. The forecast of it holds for the whole trip."""
 
-    scheme: int = 1
+    scheme: Annotated[int, Field(ge=1, le=2)] = 1
     """1 hides the place and observes the slot of the day; 2 swaps them."""
     state_known: bool = True
-    slots: int = 48
-    smoothing: float = 1.0
-    blend_rate: float = 0.01
-    most_passes: int = 20
-    clock_h: float = 1.0
+    slots: Annotated[int, Field(ge=1, le=288)] = 48
+    smoothing: Annotated[float, Field(ge=1e-6)] = 1.0
+    blend_rate: Annotated[float, Field(ge=0, le=0.5)] = 0.01
+    most_passes: Annotated[int, Field(ge=0, le=1000)] = 20
+    clock_h: Annotated[float, Field(ge=0, le=24)] = 1.0
     """The spread of the arrival around the departure plus a typical trip. At 0, the clock is not looked at."""
-    refit_days: float = 7.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "scheme", least=1, most=2, whole=True)
-        check_range(self, "slots", least=1, most=288, whole=True)
-        check_range(self, "min_points", least=2, whole=True)
-        check_range(self, "smoothing", least=1e-6)
-        check_range(self, "blend_rate", least=0, most=0.5)
-        check_range(self, "most_passes", least=0, most=1000, whole=True)
-        check_range(self, "clock_h", least=0, most=24)
-        check_switch(self, "state_known")
+    refit_days: NonNegativeFloat = 7.0
+    min_points: Annotated[int, Field(ge=2)] = 2
 
     def find_places(self, ends_xy_m: Floats, past: Past) -> Places:
         points = find_points(

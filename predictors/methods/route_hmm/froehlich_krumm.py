@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from predictors.contract import Progress
-from predictors.limits import check_range
 from predictors.methods.route_hmm.closest_match import LineDistances, Lines
 from predictors.methods.route_hmm.routes import Routes
 from predictors.methods.route_hmm.whole_routes import WholeRoutePredictor
@@ -28,14 +28,10 @@ class Repeats:
 class FroehlichKrumm(WholeRoutePredictor[Repeats]):
     """The trip is taken to repeat the past route that lies closest to its fixes so far."""
 
-    merge_m: float = 80.0
+    merge_m: NonNegativeFloat = 80.0
     """Trips that are less than this apart on average are one route."""
-    tie_m: float = 15.0
+    tie_m: NonNegativeFloat = 15.0
     """Routes within this of the closest share the forecast, or GNSS noise would choose among those on one road."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "merge_m", "tie_m", least=0)
 
     def untrained(self, seed: int) -> Repeats:
         return Repeats()

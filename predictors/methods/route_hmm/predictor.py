@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
 from predictors.contract import Progress
-from predictors.limits import check_range, check_switch
 from predictors.methods.hidden_markov import Viterbi
 from predictors.methods.route_hmm.extension import Extension
 from predictors.methods.route_hmm.route_sets import RouteSets, junctions_of
 from predictors.methods.route_hmm.routes import Routes
 from predictors.methods.route_hmm.whole_routes import WholeRoutePredictor
+from predictors.settings import Positive, Share
 from scenarios.records import Ints, Trip
 from scenarios.roads import RoadGraph
 
@@ -34,22 +35,14 @@ class TrainingSet:
 class RouteHmm(WholeRoutePredictor[TrainingSet]):
     """Junctions are observed, and the sets of routes that pass them in one direction are hidden."""
 
-    extension_weight: float = 0.2
+    extension_weight: Share = 0.2
     """What an added route counts for beside a driven one. At 0, none is added."""
-    clusters: int = 5
-    most_ends: int = 32
+    clusters: PositiveInt = 5
+    most_ends: Annotated[int, Field(ge=2, le=300)] = 32
     """How many trip ends the added routes join. Their number grows with the square of this."""
-    smoothing: float = 1.0
+    smoothing: Positive = 1.0
     peak_split: bool = False
     online_correction: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "extension_weight", least=0, most=1)
-        check_range(self, "clusters", least=1, whole=True)
-        check_range(self, "most_ends", least=2, most=300, whole=True)
-        check_range(self, "smoothing", least=1e-9)
-        check_switch(self, "peak_split", "online_correction")
 
     def untrained(self, seed: int) -> TrainingSet:
         return TrainingSet(Extension(self.clusters, self.most_ends, seed))

@@ -9,7 +9,6 @@ import numpy as np
 
 from predictors.composition import DestinationPredictor, DriverModel, Learned, TripState
 from predictors.contract import Destinations, Forecast, Past, Progress
-from predictors.limits import check_switch
 from predictors.methods.route_hmm.extension import reverse
 from predictors.methods.route_hmm.routes import Routes
 from predictors.routes.history import History
@@ -31,10 +30,6 @@ class WholeRoutePredictor(DestinationPredictor[Learned]):
 
     same_start: bool = False
     """If some of the picked routes began where this trip did, drop those that only passed by."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_switch(self, "same_start")
 
     @abstractmethod
     def untrained(self, seed: int) -> Learned: ...

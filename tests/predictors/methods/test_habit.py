@@ -142,7 +142,7 @@ def test_each_part_can_be_left_out(roads, commutes, commuter, part):
 
 
 def test_a_setting_must_be_true_or_false():
-    with pytest.raises(ValueError, match="fleet must be true or false"):
+    with pytest.raises(ValueError, match="fleet should be true or false"):
         Habit(fleet="no")
 
 
