@@ -12,7 +12,7 @@ from experiments.output.results import read_results
 from experiments.workers import InProcess
 from scenarios.network.sumo_programs import sumo_program
 from tests.support import EXAMPLES
-from tests.support.report_data import replayed
+from tests.support.report_data import in_trip_viewer
 
 
 def run(name, out=None, predictors=("main_road",), **settings):
@@ -52,7 +52,7 @@ def test_a_named_driver_is_tested_beside_drawn_ones():
     assert {"shopkeeper"} < set(results.encounters["driver"])
 
 
-def test_the_commuter_is_warned_only_on_her_way_through_the_jam_and_every_trip_can_be_replayed(tmp_path):
+def test_the_commuter_is_warned_only_on_her_way_through_the_jam_and_every_trip_can_be_viewed(tmp_path):
     results = run("commuter", tmp_path, ("markov", "radius"), **{"days.history": 7, "days.test": 5})
 
     scores = results.scores.set_index("predictor")
@@ -60,7 +60,7 @@ def test_the_commuter_is_warned_only_on_her_way_through_the_jam_and_every_trip_c
     assert scores.loc["markov", "correct"] > 0
     assert scores.loc["radius", "false"] > 0
     trips = {f"commuter-{day}-{leg}" for day in range(7, 12) for leg in (0, 1)}
-    assert set(replayed(tmp_path)["trip"]) >= trips > set(results.encounters["trip"])
+    assert set(in_trip_viewer(tmp_path)["trip"]) >= trips > set(results.encounters["trip"])
 
 
 @pytest.mark.parametrize("name", ["counts", "matrix"])

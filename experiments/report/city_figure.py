@@ -20,7 +20,7 @@ _KINDS = {"full_closure": (VERMILION, "s"), "lane_closure": (BLUE, "o"), "slowdo
 def jams_figure(city: City, jams: pd.DataFrame, credit: str) -> Chart:
     """`jams` come with the most met first."""
     draw = partial(draw_city, city, jams[["jam", "x_m", "y_m", "kind", "meetings"]], credit)
-    caption = f"The {len(jams):,} jams. A larger mark means more scored meetings, and the most met is named."
+    caption = f"The {len(jams):,} jams. A larger mark means more scored meetings, and the largest is named."
     return Chart("city", draw, caption, _height_in(city))
 
 

@@ -46,19 +46,20 @@ def warnings_section(results: Results) -> Section:
             Chart(
                 "tradeoff",
                 partial(charts.draw_tradeoff, tried[on_curve], scores, series),
-                "False against late warnings as the threshold moves, at each predictor's horizon; for a distance, as "
-                "it grows. Both are per scored meeting, so they add up to the errors, and lower left is better. Lines "
-                "use all test trips. Marks are the scores above, and can lie off the lines where each half of the "
-                "tests took its rule from the other half.",
+                "The trade-off between false and late warnings. Each line varies a predictor's threshold at its chosen "
+                "horizon, or for a yardstick that warns by distance, that distance. Both axes are per scored meeting, "
+                "so they add up to the errors, and lower left is better. Marks are the scores above. They can lie off "
+                "the lines, which use all test trips, since each half of the tests took its rule from the other half.",
                 4.2,
             ),
             Table(
                 ["Predictor", "Threshold", "Horizon, s", *_MEASURES],
                 rows,
-                "Two values are those of the two halves of the tests. Mean leads are of correct warnings. "
+                "Each half of the tests is scored with the threshold and horizon that suit the other half, so a cell "
+                "may hold two values. The mean lead is how early the correct warnings came. "
                 + (
-                    f"In time to divert is of the {could_divert:,.0f} scored meetings at which a detour would have "
-                    "cost less than the delay."
+                    f"At {could_divert:,.0f} scored meetings a detour would have cost less than the delay. In time to "
+                    "divert is the share of those that were warned before the detour's turn."
                     if could_divert
                     else "No meeting had a known delay that a detour would have beaten."
                 ),
@@ -66,8 +67,9 @@ def warnings_section(results: Results) -> Section:
             Chart(
                 "breakdown",
                 partial(charts.draw_breakdown, _slices(results), _BREAKDOWNS, series),
-                f"Errors by circumstance, with the {'weighted ' * is_weighted(results)}number of scored meetings in "
-                "brackets. A route is known if the driver had driven nine tenths of it before. Lines are 95% "
+                "Errors by the length of the history, the class of the jam's road, and known or new route. Brackets "
+                f"give the {'weighted ' * is_weighted(results)}number of scored meetings. "
+                "A route is known if the driver had driven nine tenths of it before. Lines are 95% "
                 "intervals. A group without one is too small for it, and mostly noise.",
                 4.0,
             ),
@@ -121,7 +123,7 @@ def forecasts_section(results: Results) -> Section:
                 "Calibration error is the bins' mean distance from the diagonal. Brier skill is 1 for perfect "
                 "forecasts and 0 for making none.",
             ),
-            tabled(costs, "Times are those of the machine that made the forecasts. The model is the median driver's."),
+            tabled(costs, "Times are those of the machine that made the forecasts. Model sizes are medians."),
         ],
     )
 

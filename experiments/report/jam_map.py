@@ -38,7 +38,7 @@ def jam_map(
     if diagrams:
         links["its diagram"] = address("diagram", jam=first["jam"])
     if not are_edges:
-        links["its encounters"] = address("replay", find=first["jam"])
+        links["its encounters"] = address("trip", find=first["jam"])
     most_met = (
         f"The {'edge' if are_edges else 'jam'} with the most scored meetings is {first['jam']}, on "
         f"{first['street'] or 'an unnamed road'}, with {first['meetings']:,}."

@@ -35,7 +35,8 @@ def jam_section(results: Results, evaluation: Evaluation, credit: str, zone: str
     diagrams = {} if results.jams.empty else cached_diagrams(city, context.conditions_folder, jams.head(MOST_DIAGRAMS))
 
     def of_all(count: int) -> str:
-        return f"all {count:,} {noun}" if count == len(jams) else f"the {count:,} most met of {len(jams):,} {noun}"
+        some = f"the {count:,} of {len(jams):,} {noun} with the most meetings"
+        return f"all {count:,} {noun}" if count == len(jams) else some
 
     weighted = is_weighted(results)
     blocks: list[Block] = [
@@ -79,9 +80,7 @@ def _table(
     for heading, values in (sums | {"False": own["false"], "Too late": own["too_late"]}).items():
         columns[Cell(heading, "weighted" * weighted)] = [number(value, f",.{int(weighted)}f") for value in values]
     if weighted:
-        caption.append(
-            "Scored meetings are counted one by one. The weighted columns are each one's part in the scores."
-        )
+        caption.append("Scored meetings are counted one by one. The weighted columns are what each adds to the scores.")
     if not results.jams.empty:
         columns |= {
             "Kind": jams["kind"].str.replace("_", " "),

@@ -13,7 +13,7 @@ from experiments.report.page import Page, Section, write_page
 from experiments.report.repeat_section import repeat_section
 from experiments.report.score_sections import differences_section, leads_section, scores_section
 from experiments.report.trace_account import account_section
-from experiments.report.trip_viewer.section import replay_section
+from experiments.report.trip_viewer.section import trip_viewer_section
 from experiments.report.verdict import against_silence, is_weighted, verdict
 from experiments.workers import Workers
 from scenarios.settings.maps import MapSettings
@@ -38,7 +38,7 @@ def _page(results: Results, evaluation: Evaluation, workers: Workers, extra: Seq
         *extra,
         leads_section(results),
         jam_section(results, evaluation, area.credit, zone),
-        replay_section(results, evaluation, workers, area.credit, zone),
+        trip_viewer_section(results, evaluation, workers, area.credit, zone),
         warnings_section(results),
         forecasts_section(results),
         repeat_section(run, city),

@@ -107,7 +107,7 @@ def _counts(results: Results, scores: pd.DataFrame) -> list[Block]:
         plain = results.encounters.loc[results.encounters["predictor"] == first["predictor"], "outcome"]
         blocks.append(
             "Every test trip was scored against every recorded queue, with the queue's clock shifted to the trip's. "
-            "Each pair weighs as much as its jam is likely at that hour, and the mean meeting weighs 1. A weighted "
+            "Each pair is weighted by how likely its jam is at that hour, and the mean meeting weighs 1. A weighted "
             f"count is a sum of those weights, rounded. Counted one by one, as in encounters.csv and jams.csv, there "
             f"are {plain.isin(['correct', 'too_late']).sum():,} scored meetings and {plain.eq('unwarnable').sum():,} "
             "unwarnable ones."
@@ -142,7 +142,7 @@ def differences_section(results: Results) -> Section:
         for against, one in combinations(scores["predictor"], 2)
         for row in [pairs.loc[against, one]]
     ]
-    caption = "The first one's errors per jam met less the second's, and over the second's, with 95% intervals."
+    caption = "The first predictor's errors per jam met minus the second's, and divided by them, with 95% intervals."
     table = Table(["Predictor", "Against", "Difference", "Ratio", "Verdict"], rows, caption, sortable=True)
     return Section("Differences", [*blocks, Fold("All pairs", [table])])
 
@@ -169,7 +169,7 @@ def leads_section(results: Results) -> Section:
         "Errors per jam met by how early a warning must come, with 95% intervals.",
         "Verdicts are paired, against the best at that lead." * (len(names) > 1),
         "A longer lead leaves more meetings unwarnable, so each lead scores a different set of them.",
-        "Their numbers are weighted." * is_weighted(results),
+        "The numbers of meetings are weighted." * is_weighted(results),
     ]
     high_in = rows_high_in(len(names))
     return Section(

@@ -43,12 +43,13 @@ def print_scores(results: Results) -> None:
         columns["ratio to the best"] = ["best", *with_interval("ratio", "ratio", ".2f")[1:]]
     first, settings, yardsticks = scores.iloc[0], run["settings"], list(scores.query("is_yardstick")["predictor"])
     notes = [
-        f"Scored meetings{', weighted' * is_weighted(results)}: {first['correct'] + first['too_late']:,.0f}; drivers "
-        f"tested: {run['drivers']['tested']:,}. Never warning scores 1.",
-        f"Not scored: {first['unwarnable']:,.0f} meetings too sudden for any warning, and {first['cleared']:,.0f} "
-        "queues that went or were not reached.",
-        "Correct, false and too late add up to 100%. In time is of all meetings, the sudden ones too.",
-        *([f"Yardsticks, which do not compete: {listed(yardsticks)}."] if yardsticks else []),
+        f"Scored meetings of a car with a queue{', weighted' * is_weighted(results)}: "
+        f"{first['correct'] + first['too_late']:,.0f}; drivers tested: {run['drivers']['tested']:,}.",
+        f"Not scored: {first['unwarnable']:,.0f} meetings came too suddenly for any predictor to warn in time.",
+        f"Not scored: {first['cleared']:,.0f} times, a car headed for a queue but it cleared or the trip ended first.",
+        "Errors per jam met is false and late warnings per scored meeting: 0 is perfect, and never warning scores 1.",
+        "Correct, false and too late add up to 100%. In time is correct warnings over all meetings, scored or not.",
+        *([f"Yardsticks, shown for scale and never called the best: {listed(yardsticks)}."] if yardsticks else []),
     ]
     if traces := run.get("traces"):
         dropped = [f"Dropped: {count:,} {what}" for what, count in traces["dropped"].items()]

@@ -118,8 +118,8 @@ def cautions(results: Results) -> list[str]:
     if is_too_small(results.scores):
         more = "Give more traces or replay.jams" if "traces" in results.run else "Raise drivers.count or days.test"
         return [
-            f"There are no intervals and no verdict: they take {LEAST_MEETINGS} scored meetings, of {LEAST_CLUSTERS} "
-            f"drivers and with {LEAST_CLUSTERS} jams. {more}."
+            f"There are no intervals and no verdict: they need at least {LEAST_MEETINGS} scored meetings, involving "
+            f"{LEAST_CLUSTERS} drivers and {LEAST_CLUSTERS} jams. {more}."
         ]
     if (met := first["correct"] + first["too_late"]) < _FEW_MEETINGS:
         return [f"This is a small run (meetings scored: {met:,.0f}), so only large differences can show as real."]

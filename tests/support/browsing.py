@@ -46,7 +46,10 @@ def wait(page, condition):
 def visit(page, address):
     page.get("about:blank")
     page.get(address)
-    wait(page, lambda: page.execute_script("return 'ready' in byId('replay').dataset && byId('jam-name').textContent"))
+    wait(
+        page,
+        lambda: page.execute_script("return 'ready' in byId('trip-viewer').dataset && byId('jam-name').textContent"),
+    )
     page.execute_script(WATCH_CANVASES)
 
 

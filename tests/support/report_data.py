@@ -1,4 +1,4 @@
-"""What a report's map and replay hold."""
+"""What a report's map and trip viewer hold."""
 
 import base64
 import json
@@ -17,9 +17,9 @@ def data_in(folder, name):
     return json.loads(re.search(f'<script id="{name}" type="application/json">(.*?)</script>', page, re.DOTALL)[1])
 
 
-def replayed(folder):
+def in_trip_viewer(folder):
     """A row for each scene and predictor."""
-    data = data_in(folder, "replay-data")
+    data = data_in(folder, "trip-viewer-data")
     index = unpacked(data["index"])
     return pd.DataFrame(
         {"predictor": name, "trip": entry["trip"], "jam": entry["jam"], "code": code, "met": scene["met"]} | own

@@ -1,1 +1,1 @@
-"""The data behind the report's replay on the map."""
+"""The data behind the report's trip viewer, which plays single encounters on the map."""

@@ -1,4 +1,4 @@
-"""The causes that the replay names, worked out from the whole trip."""
+"""The causes that the trip viewer names, worked out from the whole trip."""
 
 from typing import Literal
 

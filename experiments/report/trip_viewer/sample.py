@@ -1,4 +1,4 @@
-"""Which encounters the replay holds, where a page has no room for all."""
+"""Which encounters the trip viewer holds, where a page has no room for all."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The section in which a reader replays encounters on the map."""
+"""The section in which a reader watches single encounters on the map."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +26,7 @@ MOST_BYTES = 4_500_000
 
 
 @dataclass(frozen=True)
-class _Replay:
+class _ViewerData:
     index: str
     roads: str
     """Those that the scenes need beyond the backdrop."""
@@ -35,7 +35,7 @@ class _Replay:
     """How many there were to draw from."""
 
 
-def replay_section(results: Results, evaluation: Evaluation, workers: Workers, credit: str, zone: str) -> Section:
+def trip_viewer_section(results: Results, evaluation: Evaluation, workers: Workers, credit: str, zone: str) -> Section:
     """It takes its map's code and roads from the section of jams."""
     names = list(ranked(results)["predictor"])
     sources = {name: evaluation.sources[name] for name in names}
@@ -47,28 +47,28 @@ def replay_section(results: Results, evaluation: Evaluation, workers: Workers, c
     most_met = int(outcomes_by_jam(evaluation, names[0])["meetings"].idxmax())
     named = [driver["name"] for driver in results.run["settings"]["drivers"]["named"]]
     work = partial(_make, evaluation.context, sources, rules, encounters, most_met, named)
-    replay = cache.cached(cache.entry_for("replays", work), partial(work, workers))
+    viewer = cache.cached(cache.entry_for("trip_viewer", work), partial(work, workers))
 
-    shown = len(replay.scenes)
-    if shown == replay.pairs and not results.run.get("encounters_are_a_sample"):
+    shown = len(viewer.scenes)
+    if shown == viewer.pairs and not results.run.get("encounters_are_a_sample"):
         held = f"All {shown:,} encounters are here."
     else:
         held = (
-            f"This is a sample of {shown:,} encounters from up to {MOST_DRIVERS} drivers, drawn at random for each "
-            "predictor and outcome in turn, with some of the most met jam's. Rare outcomes are thus more common here "
-            "than in the scores."
+            f"This is a sample of {shown:,} encounters from up to {MOST_DRIVERS} drivers. It draws from each "
+            "predictor's outcomes in turn, so rare outcomes are more common here than in the scores. It also holds "
+            "some meetings with the jam that had the most."
         )
     held += " Search for a named driver to see their test trips, also those without an encounter." * bool(named)
     shifted = ", and each queue is shifted to its trip's time" * (results.run.get("scoring") == "every_trip")
     blocks: list[Block] = [
-        f"Pick an encounter and move through it, to see why a warning was false or late. {held} Clock times are those "
-        f"of {zone}{shifted}."
+        "An encounter is one trip with one jam. Pick one and move through it, to see why a warning was false or late. "
+        f"{held} Clock times are those of {zone}{shifted}."
     ]
     if "traces" in results.run:
         blocks.append(
             Note("This page holds the routes and times of real trips. Share it only as you may share the traces.")
         )
-    return Section("Replay", [*blocks, render("replay/replay.html", replay=replay, credit=credit)])
+    return Section("Trip viewer", [*blocks, render("trip_viewer/trip_viewer.html", viewer=viewer, credit=credit)])
 
 
 def _make(
@@ -79,14 +79,14 @@ def _make(
     most_met: int,
     named: list[str],
     workers: Workers,
-) -> _Replay:
+) -> _ViewerData:
     sample, pairs = draw_sample(encounters, context.study.seed, most_met)
     if set(named) & set(context.study.tested):
         first = named_pairs(context, encounters, named)
         pairs += len(first) - len(first.merge(pd.concat(encounters.values())[first.columns].drop_duplicates()))
         sample = pd.concat([first, sample]).drop_duplicates().head(MOST_SCENES)
     tasks = [(driver, list(zip(own["piece"], own["jam"], strict=True))) for driver, own in sample.groupby("driver")]
-    made = workers.map(partial(driver_scenes, context, sources, rules), tasks, "preparing the replay")
+    made = workers.map(partial(driver_scenes, context, sources, rules), tasks, "preparing the trip viewer")
     by_pair = {
         (driver, *pair): scene
         for (driver, own), scenes in zip(tasks, made, strict=True)
@@ -95,7 +95,9 @@ def _make(
     roads = context.study.city.roads
     scenes, more_roads = fit_page([by_pair[pair] for pair in sample.itertuples(index=False)], roads, backdrop(roads))
     index = {"predictors": list(sources), "lead": context.settings.lead_s, "scenes": [scene.entry for scene in scenes]}
-    return _Replay(pack(index | {"leastPercent": LEAST_PERCENT}), more_roads, [scene.packed for scene in scenes], pairs)
+    return _ViewerData(
+        pack(index | {"leastPercent": LEAST_PERCENT}), more_roads, [scene.packed for scene in scenes], pairs
+    )
 
 
 def fit_page(

@@ -104,7 +104,7 @@ def test_a_phone_and_paper_lose_nothing(show, small_run):
     assert box(page, find(page, "tbody td"))["left"] < 0 < box(page, find(page, "tbody th"))["left"]
 
     page.execute_script("byId('stage').scrollIntoView()")
-    first, second = page.find_elements("css selector", "#replay .map")
+    first, second = page.find_elements("css selector", "#trip-viewer .map")
     assert all(is_on_screen(page, part) for part in (find(page, "#transport"), first, second))
     top, car, whole_m = box(page, first)["top"], subject(first), scale_bar_m(first)
     touch(page, first, [[0, 30]], [[0, -30]])

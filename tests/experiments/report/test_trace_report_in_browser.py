@@ -83,7 +83,7 @@ def test_a_replay_of_traces_keeps_names_as_text_and_tells_of_a_failure(show, tra
         assert words in find(page, "body").text
 
 
-def test_listed_jams_are_replayed_even_with_no_forecast_at_all(show, traces, tmp_path):
+def test_listed_jams_are_in_the_trip_viewer_even_with_no_forecast_at_all(show, traces, tmp_path):
     folder, jam = traces
     settings = {"replay.jams": [jam], "warning.lead_s": 20}
     replay(

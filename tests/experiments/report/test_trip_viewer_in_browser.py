@@ -19,11 +19,14 @@ from tests.support.browsing import (
     visit,
     wait,
 )
-from tests.support.report_data import replayed
+from tests.support.report_data import in_trip_viewer
 
 
 def test_encounters_are_filtered_searched_and_shown_side_by_side(show, small_run):
-    page, held = show(small_run), replayed(small_run).pivot(index=["trip", "jam"], columns="predictor", values="code")
+    page, held = (
+        show(small_run),
+        in_trip_viewer(small_run).pivot(index=["trip", "jam"], columns="predictor", values="code"),
+    )
     choose(page, predictor="radius", rival="oracle", outcome="false")
     assert len(encounters(page)) == (held["radius"] == OUTCOMES.index("false")).sum() > 0
     assert texts(page, ".panel h3") == ["radius false", "oracle rightly silent"]
@@ -35,7 +38,9 @@ def test_encounters_are_filtered_searched_and_shown_side_by_side(show, small_run
     first, second = page.find_elements("css selector", ".to-warning")
     find(page, "#time").send_keys(Keys.END)
     second.click()
-    warned = replayed(small_run).query("predictor == 'radius' and jam in @opened.split() and trip in @opened.split()")
+    warned = in_trip_viewer(small_run).query(
+        "predictor == 'radius' and jam in @opened.split() and trip in @opened.split()"
+    )
     assert (first.is_enabled(), find(page, "#clock").text) == (False, f"{warned['warned'].item():.0f} s into the scene")
     choose(page, outcome="they differ")
     assert len(encounters(page)) == (held["oracle"] != held["radius"]).sum()
@@ -62,9 +67,9 @@ def test_the_address_holds_the_encounter_the_predictors_and_the_second(show, sma
     assert find(page, "#empty").is_displayed()
 
 
-def test_the_replay_works_by_keyboard_and_mouse_and_keeps_the_car_in_sight(show, small_run):
+def test_the_trip_viewer_works_by_keyboard_and_mouse_and_keeps_the_car_in_sight(show, small_run):
     page = show(small_run)
-    canvas, timeline = find(page, "#replay .map"), find(page, ".timeline")
+    canvas, timeline = find(page, "#trip-viewer .map"), find(page, ".timeline")
     choose(page, predictor="oracle", outcome="correct")
     find(page, "#to-deadline").send_keys(Keys.ENTER)
     assert find(page, "#clock").text == "60 s before meeting"
@@ -117,7 +122,8 @@ def story(browser, *, fixes=None, call=None, trust=100, rule=None):
     """Why a warning was late, and the words at the deadline. The car passes from edge 1 to edge 2 before that."""
     assets = Path(experiments.report.__file__).with_name("assets")
     source = "\n".join(
-        (assets / name).read_text("utf-8") for name in ("map/unpacking.js", "replay/scene.js", "replay/story.js")
+        (assets / name).read_text("utf-8")
+        for name in ("map/unpacking.js", "trip_viewer/scene.js", "trip_viewer/story.js")
     )
     queue = {"edge": [3], "tail": [0], "head": [50], "from": [0], "until": [99]}
     forecast = {"time": 0, "on": 2, "hasPaths": 1, "edge": [2], "percent": [100]} | (call or {})
@@ -149,9 +155,9 @@ def story(browser, *, fixes=None, call=None, trust=100, rule=None):
             "old",
         ),
         ({"fixes": {"edge": [-1]}}, "no forecast. The car was matched to no road", "zero"),
-        ({"call": {"edge": [2, 1], "percent": [100, 90]}}, "not into the queue within the horizon", "matched|doubt"),
-        ({"call": {"edge": [2, 1], "percent": [100, 90]}, "trust": 40}, "cuts any chance to 40%", "the horizon"),
-        ({"rule": {"radius": 900}, "trust": 40}, "no queue within that reach", "doubt|forecast"),
+        ({"call": {"edge": [2, 1], "percent": [100, 90]}}, "not into the queue within the horizon", "matched|unsure"),
+        ({"call": {"edge": [2, 1], "percent": [100, 90]}, "trust": 40}, "multiplied by 40%", "the horizon"),
+        ({"rule": {"radius": 900}, "trust": 40}, "no queue within that reach", "unsure|forecast"),
         (
             {"rule": {"radius": 900, "byRoad": True, "exceeded": [0] * 40}},
             "road.*in reach, was at most 40%",

@@ -6,11 +6,11 @@ from experiments.report.trip_viewer.sample import MOST_DRIVERS, MOST_SCENES, dra
 from experiments.report.trip_viewer.scenes import Scene
 from experiments.report.trip_viewer.section import fit_page
 from experiments.scoring.outcomes import OUTCOMES
-from tests.support.report_data import replayed, unpacked
+from tests.support.report_data import in_trip_viewer, unpacked
 
 
-def test_the_replay_shows_the_encounters_that_were_scored(small_run, results):
-    shown = replayed(small_run).query("code >= 0")
+def test_the_trip_viewer_shows_the_encounters_that_were_scored(small_run, results):
+    shown = in_trip_viewer(small_run).query("code >= 0")
     held = results.encounters.merge(shown[["trip", "jam"]].drop_duplicates())
     both = shown.merge(held, how="outer", on=["predictor", "trip", "jam"])
     assert len(both) == len(shown) == len(held) > 400
@@ -18,17 +18,17 @@ def test_the_replay_shows_the_encounters_that_were_scored(small_run, results):
     np.testing.assert_array_equal(both["met"] - both["warned"], both["ahead_s"])
 
 
-def test_the_replayed_chance_crosses_the_threshold_at_the_warning(small_run):
-    warned = replayed(small_run).dropna(subset="warned").query("predictor != 'radius'")
+def test_the_shown_chance_crosses_the_threshold_at_the_warning(small_run):
+    warned = in_trip_viewer(small_run).dropna(subset="warned").query("predictor != 'radius'")
     assert len(warned) > 20
     assert [np.cumsum(row.exceeded)[round(100 * row.threshold)] for row in warned.itertuples()] == list(
         warned["warned"]
     )
 
 
-def test_a_cleared_queue_is_replayed_though_nobody_warned_of_it(small_settings, small_run, tmp_path):
+def test_a_cleared_queue_is_shown_though_nobody_warned_of_it(small_settings, small_run, tmp_path):
     results = run(predictors=["radius(radius_m=1)"], settings=small_settings, workers=1, out=tmp_path)
-    shown = replayed(tmp_path)
+    shown = in_trip_viewer(tmp_path)
     cleared = shown[shown["code"] == OUTCOMES.index("cleared")]
     assert len(cleared) == (results.encounters["outcome"] == "cleared").sum()
     assert cleared["warned"].isna().any()

@@ -2,7 +2,7 @@
 
 const MOST_NEIGHBOURS = 12;
 const { box, predictors, areNamed, isWeighted, jams } = await unpack(dataOf("jams-data"));
-const replayed = byId("replay-data") ? (await unpack(dataOf("replay-data").index)).scenes : [];
+const scenes = byId("trip-viewer-data") ? (await unpack(dataOf("trip-viewer-data").index)).scenes : [];
 const [roads, viewer, menu] = [await cityRoads, byId("jams"), byId("jam-predictor")];
 const view = new MapView(viewer, { draw, tap, subject: () => picked.at });
 const noun = areNamed ? "jam" : "edge";
@@ -36,13 +36,13 @@ function listNeighbours() {
 function pick(jam) {
   [picked, gatheredFor] = [jam, null];
   const outcomes = Object.keys(SLICES).map((name, slice) => `${jam.outcomes[menu.value][slice].toFixed(+isWeighted)} ${name}`);
-  const [row, held] = [rowOf(jam), replayed.filter((scene) => scene.jam === jam.name).length];
+  const [row, held] = [rowOf(jam), scenes.filter((scene) => scene.jam === jam.name).length];
   byId("jam-name").textContent = `${areNamed ? "" : "Edge "}${jam.name}, on ${jam.street || "an unnamed road"}`;
   byId("jam-facts").textContent = `${jam.facts} Scored meetings: ${jam.meetings.toLocaleString("en")}.`;
   byId("jam-outcomes").textContent = `${predictors[menu.value]}${isWeighted ? ", weighted" : ""}: ${outcomes.join(", ")}.`;
   byId("jam-links").replaceChildren(
     row ? link("Its row", jamAddress(jam, "row")) : "",
-    held ? link(`Replay its encounters (${held})`, addressOf({ show: "replay", find: jam.name, predictor: predictors[menu.value] })) : "The replay holds none of its encounters.",
+    held ? link(`View its encounters (${held})`, addressOf({ show: "trip", find: jam.name, predictor: predictors[menu.value] })) : "The trip viewer holds none of its encounters.",
   );
   byId("jam-diagram").hidden = !jam.diagram;
   document.querySelector("tr.picked")?.classList.remove("picked");

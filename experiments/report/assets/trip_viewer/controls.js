@@ -1,12 +1,12 @@
-// The replay's controls: choosing an encounter, and moving through it.
+// The trip viewer's controls: choosing an encounter, and moving through it.
 
 const PLAY_SPEED = 12;
 const CAR_MARGIN = 12;
 const [ANY, DIFFERING] = ["any", "they differ"];
-const packed = dataOf("replay-data");
+const packed = dataOf("trip-viewer-data");
 const index = await unpack(packed.index);
 const roads = await (await cityRoads).add(packed.roads);
-const [viewer, time, encounter, search] = ["replay", "time", "encounter", "find"].map(byId);
+const [viewer, time, encounter, search] = ["trip-viewer", "time", "encounter", "find"].map(byId);
 const panels = [...viewer.querySelectorAll(".panel")];
 const view = new MapView(viewer, { draw, subject: () => car() });
 let scene, player;
@@ -123,11 +123,11 @@ function remember() {
   const [predictor, beside = ""] = sides().map((number) => index.predictors[number]);
   const open = index.scenes[encounter.value];
   const place = open ? { trip: open.trip, jam: open.jam, piece: open.piece, second: time.value } : {};
-  writeAddress({ show: "replay", ...place, predictor, beside, outcome: byId("outcome").value, find: search.value });
+  writeAddress({ show: "trip", ...place, predictor, beside, outcome: byId("outcome").value, find: search.value });
 }
 
 async function recall({ show, trip, jam, piece, second, predictor, beside, outcome = ANY, find = "" }) {
-  if (show !== "replay") return;
+  if (show !== "trip") return;
   if (index.predictors.includes(predictor)) byId("predictor").value = index.predictors.indexOf(predictor);
   if (beside !== undefined) byId("rival").value = index.predictors.indexOf(beside);
   else if (chosen("rival") === chosen("predictor")) byId("rival").value = 0;

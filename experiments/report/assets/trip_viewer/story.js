@@ -19,7 +19,7 @@ function ruleWords({ radius, byRoad, threshold, horizon }) {
   if (threshold >= 1) return "It never warns, since no rule kept the budget of false warnings.";
   if (byRoad) {
     const reach = `It warns of any reported queue ahead within ${Math.round(radius)} m by road`;
-    return `${reach}, if its trust in the matched road exceeds ${percent(threshold)}.`;
+    return `${reach}, if the matcher's confidence in the road exceeds ${percent(threshold)}.`;
   }
   return radius
     ? `It warns of any reported queue within ${Math.round(radius)} m.`
@@ -54,7 +54,7 @@ function positionWords(scene, predictor, second, is) {
   return [
     ...words,
     scene.fixes.astray[fix] && `The car ${is} matched to an edge that is not on its route.`,
-    trust < DOUBTED_BELOW && `The matcher ${is} in doubt of the road, which cuts any chance to ${trust}% of itself.`,
+    trust < DOUBTED_BELOW && `The matcher ${is} unsure of the road, so every chance ${is} multiplied by ${trust}%.`,
   ];
 }
 
@@ -62,7 +62,7 @@ function lateWords(scene, predictor) {
   if (predictor.threshold >= 1) return "";
   const second = Math.floor(scene.deadline);
   const [most, chance] = [scene.highest(predictor, second), queueChance(scene, predictor, second)];
-  const measure = predictor.byRoad ? "that trust, with the queue in reach," : "that chance";
+  const measure = predictor.byRoad ? "that confidence, with the queue in reach," : "that chance";
   const highest = !isCircle(predictor) && most > 0 && `Up to the deadline ${measure} was at most ${most}%.`;
   if (!isReported(scene, second)) return sentences(highest, "At the deadline the car had no report of the queue.");
   const position = positionWords(scene, predictor, second, "was");
