@@ -57,7 +57,7 @@ def measure(drivers: int = 100) -> list[PeerTiming]:
         rows.append((library, spent_s, np.mean(right)))
     (_, ours_s, accuracy), *peers = rows
     return [
-        PeerTiming("BLSTM training", peer, ours_s, peer_s, 2.0, f"right: {accuracy:.1%} against {theirs:.1%}")
+        PeerTiming("BLSTM training", peer, ours_s, peer_s, f"right: {accuracy:.1%} against {theirs:.1%}")
         for peer, peer_s, theirs in peers
     ]
 

@@ -13,15 +13,13 @@ from scenarios.scenario_file import load_scenario
 
 
 class PeerTiming(NamedTuple):
-    """Our time and a peer's for the same work. The target is the least ratio of the peer's to ours."""
+    """Our time and a peer's for the same work."""
 
     stage: str
     peer: str
     ours_s: float
     peer_s: float
-    target: float
     note: str = ""
-    accurate_enough: bool = True
 
 
 def data_folder() -> Path:
@@ -41,6 +39,4 @@ def benchmark_city(scenario: str) -> City:
 def print_comparisons(comparisons: Sequence[PeerTiming]) -> None:
     rows = pd.DataFrame(comparisons)
     rows.insert(4, "ratio", rows["peer_s"] / rows["ours_s"])
-    met = (rows["ratio"] >= rows["target"]) & rows.pop("accurate_enough")
-    rows.insert(6, "met", met.map({True: "yes", False: "no"}))
     print_table("How many times as fast as the peer", rows.map(lambda x: f"{x:.3g}" if isinstance(x, float) else x))

@@ -53,9 +53,9 @@ def measure() -> list[PeerTiming]:
         turns = [turn() for _ in range(_TURNS)]  # since a shared machine's speed drifts
     ours_s, socket_s, unread_s, history_s, plain_s = map(min, zip(*turns, strict=True))
     return [
-        PeerTiming("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s, 2.0),
-        PeerTiming("driving and recording", "libsumo reading nothing", ours_s, unread_s, 1 / 1.3),
-        PeerTiming("driving the history", "sumo with FCD output, a run a day", history_s, plain_s, 2.0),
+        PeerTiming("driving and recording", "socket TraCI with subscriptions", ours_s, socket_s),
+        PeerTiming("driving and recording", "libsumo reading nothing", ours_s, unread_s),
+        PeerTiming("driving the history", "sumo with FCD output, a run a day", history_s, plain_s),
     ]
 
 

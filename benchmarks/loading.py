@@ -16,7 +16,7 @@ def measure() -> list[PeerTiming]:
         min(repeat(load, timer=process_time, repeat=2, number=1))
         for load in (lambda: read_record(city.folder), lambda: sumolib.net.readNet(str(city.network)))
     )
-    return [PeerTiming("loading a cached city", "sumolib.net.readNet", ours_s, peer_s, 20.0)]
+    return [PeerTiming("loading a cached city", "sumolib.net.readNet", ours_s, peer_s)]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Our map matcher and its peers behind one face. All get the same road graph."""
+"""Our map matcher and its peers behind one interface. All get the same road graph."""
 
 import subprocess
 import sys

@@ -59,7 +59,7 @@ class Workspace:
 
 
 @contextmanager
-def empty_desk(*, compiled: bool = True) -> Iterator[Workspace]:
+def empty_workspace(*, compiled: bool = True) -> Iterator[Workspace]:
     with TemporaryDirectory() as scratch:
         yield Workspace(Path(scratch), compiled)
 
@@ -71,5 +71,5 @@ def sized(drivers: int, history: int, test: int, jams: int) -> list[str]:
 
 def compile_kernels(*options: str) -> None:
     """numba compiles once for each installation, and should not do so in whatever is timed first."""
-    with empty_desk() as workspace:
+    with empty_workspace() as workspace:
         workspace.job(*sized(20, 7, 5, 3), *options)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.comparison import data_folder, map_of
-from benchmarks.usage import Usage, compile_kernels, empty_desk, sized
+from benchmarks.usage import Usage, compile_kernels, empty_workspace, sized
 from experiments.output.results import Results
 from experiments.report.terminal import print_table
 from predictors.harness.registry import BUILT_IN
@@ -31,10 +31,10 @@ def _show(what: str, usage: Usage, results: Results | None = None) -> None:
 
 def commands() -> None:
     """On the demo town, one after another with one cache."""
-    with empty_desk(compiled=False) as workspace:
+    with empty_workspace(compiled=False) as workspace:
         _show("the demo, for the first time after installing", *workspace.job())
     compile_kernels()
-    with empty_desk() as workspace:
+    with empty_workspace() as workspace:
         for name, text in {"bad.toml": "[drivers]\ncuont = 3", "sweep.toml": _SWEEP, "script.py": _FROM_PYTHON}.items():
             (workspace.folder / name).write_text(text)
         helps = [f"experiments.{name} --help" for name in _COMMANDS] + ["scenarios --help", "predictors --help"]
@@ -58,14 +58,14 @@ def commands() -> None:
             "experiments.validate ranking out replay --out ranking",
         ):
             _show(line, workspace.python("-m", *line.split()))
-    with empty_desk() as workspace:
+    with empty_workspace() as workspace:
         (workspace.folder / "script.py").write_text(_FROM_PYTHON)
         _show("the demo, in Python", workspace.python("script.py"))
 
 
 def cities() -> None:
     for scenario in ("ann_arbor", "beijing"):
-        with empty_desk() as workspace:
+        with empty_workspace() as workspace:
             for what in (scenario, f"{scenario} from the cache"):
                 _show(what, *workspace.job("--scenario", scenario, "--osm", map_of(scenario)))
 
@@ -73,7 +73,7 @@ def cities() -> None:
 def maps() -> None:
     """Each whole map, with a small population."""
     for file in sorted((data_folder() / "maps").glob("*.osm*")):
-        with empty_desk() as workspace:
+        with empty_workspace() as workspace:
             _show(file.name, *workspace.job("--osm", file, *sized(30, 7, 5, 5)))
 
 
@@ -82,7 +82,7 @@ def growth() -> None:
     compile_kernels(*_EVERY_PREDICTOR)
     columns = {}
     for what, size in {"small": (8, 7, 7), "10 x drivers": (80, 7, 7), "10 x days": (8, 70, 70)}.items():
-        with empty_desk() as workspace:
+        with empty_workspace() as workspace:
             usage, results = workspace.job("--osm", map_of("newport"), *sized(*size, 2), *_EVERY_PREDICTOR)
         _show(what, usage, results)
         columns[what] = [f"{results.run['timings_s'][f'forecasts: {name}']:.1f}" for name in BUILT_IN]
@@ -91,7 +91,7 @@ def growth() -> None:
 
 def traces() -> None:
     """VED at its full size, made of the vehicles at hand and copies of them under other ids."""
-    with empty_desk() as workspace:
+    with empty_workspace() as workspace:
         (folder := workspace.folder / "ved").mkdir()
         rows = sum(_doubled(file, folder) for file in (data_folder() / "ved" / "weekly").iterdir())
         job = workspace.job(folder, "--osm", map_of("ann_arbor"), "--predictor=markov", module="replay")
@@ -106,7 +106,7 @@ def _doubled(file: Path, folder: Path) -> int:
 
 
 def crowd() -> None:
-    with empty_desk() as workspace:
+    with empty_workspace() as workspace:
         job = workspace.job("--scenario=beijing", "--osm", map_of("beijing"), *sized(1000, 52, 4, 24))
         _show("1,000 drivers for 8 weeks in Beijing", *job)
 
