@@ -26,6 +26,8 @@ _PRIOR_PASSES = 3
 _SLOWEST = 5.0
 _CAUTION = 16.0
 
+_Columns = tuple[Ints, Edges, Floats, Floats, Floats, Floats]
+
 
 class Rule(NamedTuple):
     """When to warn."""
@@ -93,19 +95,42 @@ class Stretches:
         numbers = np.flatnonzero(rows) if rows.dtype == bool else rows  # a mask would be scanned for each column
         return type(self)(*(getattr(self, column)[numbers] for column in self.__slots__))
 
-    def on_edges(self, edges: Edges) -> Self:
-        wanted = np.flatnonzero(np.bincount(edges)).astype(np.int32)
-        first, last = self.edge.searchsorted(wanted), self.edge.searchsorted(wanted, "right")
-        counts = last - first
-        return self[np.arange(counts.sum()) + np.repeat(last - counts.cumsum(), counts)]
+    def during(
+        self, first_s: float, last_s: float, *, clock_zero_s: float | Floats = 0, edges: Edges | None = None
+    ) -> Self:
+        """The rows that hold at some time between two instants, on these edges or on all.
 
-    def during(self, first_s: float, last_s: float, *, clock_zero_s: float | Floats = 0) -> Self:
-        """The rows that hold at some time between two instants, moved from clocks that start at `clock_zero_s`."""
-        rows = np.flatnonzero((self.from_s <= last_s - clock_zero_s) & (self.until_s > first_s - clock_zero_s))
-        part, zero_s = self[rows], np.broadcast_to(clock_zero_s, self.jam.shape)[rows]
-        part.from_s[:] += zero_s
-        part.until_s[:] += zero_s
-        return part
+        They are moved from a clock that starts at `clock_zero_s`, which may be given for each jam.
+        """
+        if edges is None:
+            firsts, lasts = np.array([0]), np.array([len(self.edge)])
+        else:
+            is_wanted = np.zeros(edges.max(initial=0) + 1, bool)
+            is_wanted[edges] = True
+            wanted = is_wanted.nonzero()[0].astype(np.int32)
+            firsts, lasts = self.edge.searchsorted(wanted), self.edge.searchsorted(wanted, "right")
+        zero_s = np.array(clock_zero_s, float, ndmin=1)
+        return type(self)(*_during(self.columns, firsts, lasts, float(first_s), float(last_s), zero_s))
+
+    @property
+    def columns(self) -> _Columns:
+        return self.jam, self.edge, self.tail_m, self.head_m, self.from_s, self.until_s
+
+
+@compiled()
+def _during(table: _Columns, firsts: Ints, lasts: Ints, first_s: float, last_s: float, zero_s: Floats) -> _Columns:
+    jam, edge, tail_m, head_m, from_s, until_s = table
+    rows, count, is_by_jam = np.empty(len(jam), np.int64), 0, len(zero_s) > 1
+    for run in range(len(firsts)):
+        for row in range(firsts[run], lasts[run]):
+            moved_s, rows[count] = zero_s[jam[row] * is_by_jam], row
+            count += (from_s[row] <= last_s - moved_s) & (until_s[row] > first_s - moved_s)
+    jams, edges, rest = np.empty(count, np.int64), np.empty(count, np.int32), np.empty((4, count))
+    for place, row in enumerate(rows[:count]):
+        moved_s = zero_s[jam[row] * is_by_jam]
+        jams[place], edges[place], rest[0, place], rest[1, place] = jam[row], edge[row], tail_m[row], head_m[row]
+        rest[2, place], rest[3, place] = from_s[row] + moved_s, until_s[row] + moved_s
+    return jams, edges, rest[0], rest[1], rest[2], rest[3]
 
 
 class Warnings(NamedTuple):
@@ -121,18 +146,15 @@ def first_warnings(
     horizons_s: Floats, thresholds: Floats,
 ) -> Warnings:  # fmt: skip
     """Apply the rule to a trip for all of the horizons and thresholds, both in rising order."""
-    ahead = np.zeros(len(roads), bool)
-    ahead[log.edges] = True
-    queues = queues[ahead[queues.edge]]
-    jams, row_jam = np.unique(queues.jam, return_inverse=True)
+    on_edge, stop, is_ahead = _queues_ahead(log.arrays, queues.edge, len(roads))
+    is_listed = np.bincount(queues.jam, is_ahead[queues.edge]) > 0
+    jams = is_listed.nonzero()[0]
     time_s = np.full((len(jams), len(horizons_s), len(thresholds)), np.inf)
     if len(jams):
-        on_edge = np.repeat(np.arange(len(row_jam) + 1), np.diff(queues.edge, prepend=-1, append=len(roads)))
-        call = np.searchsorted(log.time_s, positions.time_s, side="right") - 1
-        call[positions.edge != log.edge[call]] = -1
         _apply_rule(
-            log.arrays, (positions.time_s, call, positions.offset_m, positions.trust),
-            (on_edge, row_jam, queues.tail_m, queues.head_m, queues.from_s, queues.until_s),
+            (log.time_s, log.edge), log.arrays, stop,
+            (positions.time_s, positions.edge, positions.offset_m, positions.trust),
+            (on_edge, is_listed.cumsum()[queues.jam] - 1, *queues.columns[2:]),
             roads.length_m, travel_s, horizons_s, to_exceed(thresholds), time_s,
         )  # fmt: skip
     return Warnings(jams, time_s)
@@ -144,26 +166,40 @@ def to_exceed(thresholds: Floats) -> Floats:
 
 
 @compiled()
+def _queues_ahead(forecasts: PathArrays, queued: Edges, edge_count: int) -> tuple[Ints, Ints, Bools]:
+    """Each edge's first row of queues, where each path's last queue ends, and the queued edges that are on a path."""
+    _, _, edge_start, edges = forecasts
+    on_edge, stop, is_ahead = np.zeros(edge_count + 1, np.int64), edge_start[:-1].copy(), np.zeros(edge_count, np.bool_)
+    for edge in queued:
+        on_edge[edge + 1] += 1
+    for edge in range(edge_count):
+        on_edge[edge + 1] += on_edge[edge]
+    for path in range(len(stop)):
+        for step in range(edge_start[path], edge_start[path + 1]):
+            if on_edge[edges[step]] < on_edge[edges[step] + 1]:
+                stop[path], is_ahead[edges[step]] = step + 1, True
+    return on_edge, stop, is_ahead
+
+
+@compiled()
 def _apply_rule(  # noqa: C901 (one loop, because calls that pass arrays are slow)
-    forecasts: PathArrays, seconds: tuple[Floats, Ints, Floats, Floats],
+    calls: tuple[Floats, Edges], forecasts: PathArrays, stop: Ints, seconds: tuple[Floats, Edges, Floats, Floats],
     queues: tuple[Ints, Ints, Floats, Floats, Floats, Floats], length_m: Floats, travel_s: Floats,
     horizons_s: Floats, thresholds: Floats, warned_s: Floats,
 ) -> None:  # fmt: skip
-    path_start, weights, edge_start, edges = forecasts
-    time_s, calls, offset_m, trust = seconds
+    (called_s, called_on), (path_start, weights, edge_start, edges) = calls, forecasts
+    time_s, on_now, offset_m, trust = seconds
     on_edge, jam_of, tail_m, head_m, from_s, until_s = queues
     chance = np.zeros(warned_s.shape[:2])
     exceeded = np.zeros(warned_s.shape[:2], np.int64)
     counted = np.full(len(warned_s), -1)  # the last path that each jam was counted for
     touched = np.empty(len(warned_s), np.int64)
-    stop = edge_start[:-1].copy()  # past each path's last edge with a queue, since most have none
-    for path in range(len(stop)):
-        for step in range(edge_start[path], edge_start[path + 1]):
-            if on_edge[edges[step]] < on_edge[edges[step] + 1]:
-                stop[path] = step + 1
+    call = -1
     for second in range(len(time_s)):
-        call, now_s, count = calls[second], time_s[second], 0
-        if call < 0:
+        now_s, count = time_s[second], 0
+        while call + 1 < len(called_s) and called_s[call + 1] <= now_s:
+            call += 1
+        if call < 0 or called_on[call] != on_now[second]:
             continue
         for path in range(path_start[call], path_start[call + 1]):
             first = edge_start[path]

@@ -1,4 +1,4 @@
-"""From verdicts to the tables that users get."""
+"""From each predictor's scores to the tables that users get."""
 
 from collections.abc import Mapping, Sequence
 from itertools import permutations
@@ -15,7 +15,7 @@ from experiments.scoring.outcomes import COUNTED, OUTCOMES
 from experiments.scoring.rules import counts_by_own_rules
 from scenarios.records import Floats
 
-Verdicts = Mapping[str, PredictorScores]
+_ByPredictor = Mapping[str, PredictorScores]
 
 COMPARED = ("difference", "difference_low", "difference_high", "ratio", "ratio_low", "ratio_high")
 
@@ -33,13 +33,13 @@ class ScoreTables(NamedTuple):
     resamples: pd.DataFrame
 
 
-def score_tables(context: ScoringContext, predictor_scores: Verdicts) -> ScoreTables:
+def score_tables(context: ScoringContext, predictor_scores: _ByPredictor) -> ScoreTables:
     jams, bootstrap = context.conditions.jams, bootstrap_of(context)
     scores, differences, breakdown, resamples = [], [], [], {}
     for lead_s in sorted(context.grid.leads_s):
         errors = {}
         for name, scored in predictor_scores.items():
-            cells, slices = (t[t["lead_s"] == lead_s] for t in (scored.findings.cells, scored.findings.slices))
+            cells = scored.findings.cells[scored.findings.cells["lead_s"] == lead_s]
             retuned = _counts_by_own_rules(context, bootstrap, scored, lead_s)
             all_counts = resampled_counts(bootstrap, cells, (*COUNTED, "unwarnable"), retuned)
             counts, unwarnable = all_counts[:-1], all_counts[-1]
@@ -49,7 +49,7 @@ def score_tables(context: ScoringContext, predictor_scores: Verdicts) -> ScoreTa
             row = _score_row(cells.sum(), counts, scored.tally.driven_km.sum())
             row |= _with_interval("in_time_share", ratio(counts[0], counts[0] + counts[2] + unwarnable))
             scores.append(which | row)
-            breakdown += [which | part for part in _breakdown(bootstrap, slices, errors[name])]
+            breakdown += [which | part for part in _breakdown(bootstrap, cells, errors[name])]
         differences += [
             {"lead_s": lead_s, "predictor": one, "against": other} | compared(errors[one], errors[other])
             for one, other in permutations(errors, 2)
@@ -97,15 +97,16 @@ def _has_enough_meetings(rows: pd.DataFrame) -> bool:
     return has_enough(met["driver"]) and has_enough(met["jam"]) and met["meetings"].sum() >= LEAST_MEETINGS
 
 
-def _breakdown(bootstrap: Bootstrap, slices: pd.DataFrame, whole_errors: Floats) -> list[dict[str, object]]:
+def _breakdown(bootstrap: Bootstrap, cells: pd.DataFrame, whole_errors: Floats) -> list[dict[str, object]]:
     """A row for each circumstance, at one lead.
 
     Rules are not tallied by circumstance, so a resample's own rules are taken to change the errors in each
     circumstance by the same factor as in the whole.
     """
-    with_same_rules = errors_per_jam_met(*resampled_counts(bootstrap, slices, COUNTED, {}))
+    with_same_rules = errors_per_jam_met(*resampled_counts(bootstrap, cells, COUNTED, {}))
     factor = np.nan_to_num(ratio(whole_errors, with_same_rules), nan=1)
-    parts = {(by, spell(code)): part for by, spell in SLICED_BY.items() for code, part in slices.groupby(by)}
+    cells = cells[["driver", "jam", "meetings", *COUNTED, *SLICED_BY]]
+    parts = {(by, spell(code)): part for by, spell in SLICED_BY.items() for code, part in cells.groupby(by)}
     sums = [(part["driver"], part["jam"], part[name]) for part in parts.values() for name in COUNTED]
     resampled = bootstrap.many_totals(sums).clip(0).reshape(len(parts), len(COUNTED), len(factor) - 1)
     rows: list[dict[str, object]] = []
@@ -157,7 +158,7 @@ def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["predictor"]).reset_index(level=0).reset_index(drop=True)
 
 
-def encounter_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
+def encounter_table(context: ScoringContext, predictor_scores: _ByPredictor) -> pd.DataFrame:
     table = _stacked({name: scored.findings.encounters for name, scored in predictor_scores.items()})
     table["jam"] = np.array(context.conditions.jams.names)[table["jam"]]
     table["outcome"] = np.array(OUTCOMES)[table["outcome"]]
@@ -166,7 +167,7 @@ def encounter_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.D
     return table[[*first, "warned_s", "met_s", "ahead_s", "ahead_m", "behind_turn", "divert_by_s"]]
 
 
-def rule_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
+def rule_table(context: ScoringContext, predictor_scores: _ByPredictor) -> pd.DataFrame:
     """The rule that each half was scored with, and the one that both together would choose."""
     rows = [
         {"predictor": name, "lead_s": lead_s, "half": half, **rule._asdict()}
@@ -177,7 +178,7 @@ def rule_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFr
     return pd.DataFrame(rows)
 
 
-def tradeoff_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.DataFrame:
+def tradeoff_table(context: ScoringContext, predictor_scores: _ByPredictor) -> pd.DataFrame:
     """False and late warnings under every rule that was tried, on all drivers."""
     grid, tables = context.grid, {}
     for name, scored in predictor_scores.items():
@@ -195,7 +196,7 @@ def tradeoff_table(context: ScoringContext, predictor_scores: Verdicts) -> pd.Da
     return _stacked(tables)
 
 
-def forecast_tables(predictor_scores: Verdicts) -> dict[str, pd.DataFrame]:
+def forecast_tables(predictor_scores: _ByPredictor) -> dict[str, pd.DataFrame]:
     """The tables on those predictors that make forecasts."""
     qualities = {name: quality for name, scored in predictor_scores.items() if (quality := scored.findings.quality)}
     return {

@@ -10,8 +10,8 @@ import pandas as pd
 
 from experiments.pipeline.forecasting import Forecasts
 from experiments.pipeline.scoring_context import ScoringContext, Source
-from experiments.scoring.breakdown import slice_counts, sum_by
-from experiments.scoring.encounters import list_encounters, tally, weighted_counts
+from experiments.scoring.breakdown import count_cells
+from experiments.scoring.encounters import list_encounters, tally
 from experiments.scoring.findings import Findings, PredictorScores, merge_findings
 from experiments.scoring.jams import StandingJams
 from experiments.scoring.quality import Quality
@@ -60,22 +60,20 @@ def _find(context: ScoringContext, source: Source, rules: list[list[Rule]], driv
     forecasts = source.of(driver) if isinstance(source, Forecasts) else None
     applied = [rules[context.half(driver, piece.track.time_s[0])] for piece in pieces]
     encounters = list_encounters(context.warner(source, forecasts), pieces, applied, context.grid, context.weights)
-    counts = weighted_counts(encounters)
-    cells = sum_by(counts, {"lead_s": encounters["lead_s"], "jam": encounters["jam"]})
-    slices = slice_counts(encounters, counts, pieces, roads.road_class[conditions.jams.edge])
-    cells["driver"] = slices["driver"] = context.study.tested.index(driver)
+    cells = count_cells(encounters, pieces, roads.road_class[conditions.jams.edge])
+    cells["driver"] = context.study.tested.index(driver)
     listed = encounters[encounters["lead_s"] == context.settings.lead_s]
     if isinstance(conditions.jams, StandingJams):
         listed = _sample(listed, context.study.seed, driver)
     listed = listed.assign(driver=driver, trip=[pieces[number].trip for number in listed["piece"]])
     if forecasts is None:
-        return Findings(cells, slices, listed, None, None, np.empty(0))
+        return Findings(cells, listed, None, None, np.empty(0))
     quality = Quality()
     for piece in pieces:
         quality.add(roads, piece.travel_s(conditions), piece, forecasts.logs[piece.test])
     spent = {name: [getattr(forecasts, name)] for name in ("fleet_fit_s", "fit_s", "learn_s", "model_bytes")}
     costs = pd.DataFrame(spent).assign(trips=len(forecasts.logs))
-    return Findings(cells, slices, listed, quality, costs, forecasts.update_s.astype(np.float32))
+    return Findings(cells, listed, quality, costs, forecasts.update_s.astype(np.float32))
 
 
 def _sample(encounters: pd.DataFrame, seed: int, driver: str) -> pd.DataFrame:

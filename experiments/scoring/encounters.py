@@ -132,5 +132,5 @@ def weighted_counts(encounters: pd.DataFrame) -> pd.DataFrame:
         "total_ahead_s": np.where(correct, column["ahead_s"], 0),
         "total_ahead_m": np.where(correct, column["ahead_m"], 0),
     }
-    weighted = {name: column["weight"] * count for name, count in counts.items()}
-    return pd.DataFrame(weighted | {"meetings": correct | late}, index=encounters.index, dtype=float)
+    columns = [*(column["weight"] * count for count in counts.values()), correct | late]
+    return pd.DataFrame(np.transpose(columns), encounters.index, [*counts, "meetings"])

@@ -18,9 +18,7 @@ class Findings:
     """What scoring found of one predictor on some drivers."""
 
     cells: pd.DataFrame
-    """The weighted counts by lead, driver and jam."""
-    slices: pd.DataFrame
-    """Correct, false, too late and meetings by lead, driver, jam and the codes of `SLICED_BY`."""
+    """The weighted counts by lead, driver, jam and the codes of `SLICED_BY`."""
     encounters: pd.DataFrame
     """At the scenario's lead. Where every edge is a jam, a sample."""
     quality: Quality | None
@@ -44,7 +42,6 @@ def merge_findings(found: list[Findings]) -> Findings:
     has_forecasts = found[0].quality is not None
     return Findings(
         pd.concat([part.cells for part in found], ignore_index=True),
-        pd.concat([part.slices for part in found], ignore_index=True),
         pd.concat([part.encounters for part in found], ignore_index=True),
         reduce(add, (part.quality for part in found)) if has_forecasts else None,
         pd.concat([part.costs for part in found], ignore_index=True) if has_forecasts else None,

@@ -136,13 +136,11 @@ class TimedJams(QueuedJams):
 
     def _broadcast(self, track: Track, edges: Edges | None) -> Stretches:
         day = self._day(track)
-        feed = day.feed if edges is None else day.feed.on_edges(edges)
-        return feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
+        return day.feed.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s, edges=edges)
 
     def true_queues(self, track: Track, *, on_route: bool = False) -> Stretches:
-        day = self._day(track)
-        truth = day.truth.on_edges(track.route) if on_route else day.truth
-        return truth.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s)
+        day, edges = self._day(track), track.route if on_route else None
+        return day.truth.during(track.time_s[0], track.time_s[-1], clock_zero_s=day.zero_s, edges=edges)
 
     def queue_at(self, jam: int, track: Track, second: int) -> Stretches:
         day, now_s = self._day(track), track.time_s[second]

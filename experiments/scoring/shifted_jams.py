@@ -18,7 +18,8 @@ from scenarios.records import Bools, Edges, Floats, Track
 from scenarios.seeds import stream
 from sim.jams.record import JamRecord
 
-_TRIPS_AT_HAND = 64
+_PAIRS_AT_HAND = 10**7
+"""Every predictor needs the same shifts twice, and drawing them takes as long as applying the warning rule."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,10 @@ class ShiftedJams(QueuedJams):
         return self._shifts(track)[1]
 
     def _broadcast(self, track: Track, edges: Edges | None) -> Stretches:
-        return self._during(self.feed if edges is None else self.feed.on_edges(edges), track)
+        return self._during(self.feed, track, edges)
 
     def true_queues(self, track: Track, *, on_route: bool = False) -> Stretches:
-        return self._during(self.truth.on_edges(track.route) if on_route else self.truth, track)
+        return self._during(self.truth, track, track.route if on_route else None)
 
     def queue_at(self, jam: int, track: Track, second: int) -> Stretches:
         now_s = track.time_s[second] - self._shifts(track)[0][jam]
@@ -99,7 +100,7 @@ class ShiftedJams(QueuedJams):
 
     @cached_property
     def _draw_shifts(self) -> Callable[[int, int, int], tuple[Floats, Floats]]:
-        return lru_cache(_TRIPS_AT_HAND)(self._shifts_of)
+        return lru_cache(_PAIRS_AT_HAND // max(len(self.names), 100))(self._shifts_of)
 
     def _shifts_of(self, first_s: int, last_s: int, first_edge: int) -> tuple[Floats, Floats]:
         day = int(np.searchsorted(self.begins_s, first_s, side="right")) - 1
@@ -110,7 +111,7 @@ class ShiftedJams(QueuedJams):
         hour = ((zero_s + (self.start_s + self.end_s) / 2 - self.zero_s[day]) // 3600 % 24).astype(int)
         return zero_s, span_s / 3600 * self.chance_by_hour[np.arange(len(hour)), int(self.is_weekend[day]), hour]
 
-    def _during(self, table: Stretches, track: Track) -> Stretches:
+    def _during(self, table: Stretches, track: Track, edges: Edges | None) -> Stretches:
         zero_s, weight = self._shifts(track)
-        zero_s = np.where(weight > 0, zero_s, np.inf)[table.jam]
-        return table.during(track.time_s[0], track.time_s[-1], clock_zero_s=zero_s)
+        zero_s = np.where(weight > 0, zero_s, np.inf)
+        return table.during(track.time_s[0], track.time_s[-1], clock_zero_s=zero_s, edges=edges)
