@@ -101,19 +101,18 @@ def mean_loss(network: Perceptron, batches: Sequence[Batch]) -> float:
 
 
 def train(network: Perceptron, batches: Sequence[Batch], epochs: int, rate: float) -> Perceptron:
-    """AdamW from the given weights, at a rate that falls to 0. Ours, as compiling JAX's would outlast the training."""
+    """AdamW from the given weights. The rate rises over the first steps and then falls to 0."""
     from threadpoolctl import threadpool_limits
 
-    rng = np.random.default_rng(0)
-    network = Perceptron(*(layer.copy() for layer in network))
-    means, squares = ([np.zeros_like(layer) for layer in network] for _ in range(2))
+    from predictors.methods.neural.training import adamw_step, no_moments
+
+    rng, moments = np.random.default_rng(0), no_moments(network)
     order = [batch for _ in range(epochs) for batch in rng.permutation(len(batches))]
     with threadpool_limits(1):  # sums must not depend on the number of threads
         for step, batch in enumerate(order, 1):
-            pace = rate * min(step / 20, 1) * (1 - (step - 1) / len(order))
-            slopes = batches[batch].loss_and_gradient(network)[1]
-            for layer, slope, mean, square in zip(network, slopes, means, squares, strict=True):
-                mean += 0.1 * (slope - mean) + 1e-20  # noqa: PLW2901 (in place; the constant averts slow subnormals)
-                square += 0.01 * (slope * slope - square) + 1e-20  # noqa: PLW2901
-                layer -= pace * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7) + _DECAY * layer)  # noqa: PLW2901
+            step_rate = rate * min(step / 20, 1) * (1 - (step - 1) / len(order))
+            gradient = batches[batch].loss_and_gradient(network)[1]
+            # Adam's correction of its first moment is undone, which slows the first steps further.
+            layers, moments = adamw_step(network, gradient, moments, step_rate * (1 - 0.9**step), step_rate * _DECAY)
+            network = Perceptron(*map(np.asarray, layers))
     return network

@@ -13,7 +13,8 @@ from scenarios.records import Bools, Ints
 Weights = TypeVar("Weights")
 Batch = TypeVar("Batch")
 
-_ADAM = optax.scale_by_adam()
+_ADAM = optax.flatten(optax.scale_by_adam())  # one array of moments is quicker to compile and to pass than dozens
+_SHORT_MEMORY_ADAM = optax.flatten(optax.scale_by_adam(b2=0.99, eps=1e-7))
 
 
 def train(
@@ -31,8 +32,7 @@ def train(
     `epoch` yields one pass of batches. Each `loss` and shape is compiled once in a process, so give a function that
     lives on (one of a module, or any hashable callable), and batches of one shape.
     """
-    zeros = jax.tree.map(np.zeros_like, weights)
-    moments = optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+    moments = no_moments(weights)
     best, best_score, best_epoch = weights, None, 0
     for number in range(epochs):
         for batch in epoch():
@@ -45,11 +45,24 @@ def train(
     return best
 
 
+def no_moments(weights: Any) -> Any:
+    """Adam's state before its first step."""
+    zeros = np.zeros(sum(leaf.size for leaf in jax.tree.leaves(weights)), np.float32)
+    return optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+
+
+@jax.jit
+def adamw_step(weights: Weights, gradient: Weights, moments: Any, rate: float, decay: float) -> tuple[Weights, Any]:
+    """For a network that works out its own gradient. `decay` is the share by which the weights shrink."""
+    updates, moments = _SHORT_MEMORY_ADAM.update(gradient, moments)
+    return jax.tree.map(lambda weight, update: weight - (rate * update + decay * weight), weights, updates), moments
+
+
 def batches(order: Ints, size: int) -> Iterator[tuple[Ints, Bools]]:
     """These examples `size` at a time, and which are real: the last batch is filled up, to keep the shape."""
     for first in range(0, len(order), size):
-        part = order[first : first + size]
-        yield np.resize(part, size), np.arange(size) < len(part)
+        part, slots = order[first : first + size], np.arange(size)
+        yield part[slots % len(part)], slots < len(part)
 
 
 def padded_size(size: int, least: int) -> int:
