@@ -1,5 +1,6 @@
 """The thesis's full ensemble: forest, network and routing elimination (Ekhage and Fredlund, 2025, section 3.3)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ _THESIS_TRIP_JUNCTIONS = 117
 
 
 @dataclass(frozen=True, slots=True)
-class Members:
+class EnsembleModel:
     """The fitted ensemble."""
 
     forest: ForestTable
@@ -35,17 +36,19 @@ class _Candidates:
     forest: Floats
     usual_m: Floats
     next_check: float
+    onward_m: Sequence[Floats] = ()
+    """For each place, the length of the fastest route there from every edge. The first check looks them up."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]):
-    """The forest speaks first and the network later, and a place that would be a detour by now is dropped."""
+class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[EnsembleModel]):
+    """The forest predicts first and the network later, and a place that would be a detour by now is dropped."""
 
     refit_days: NonNegativeFloat = 7.0
     forest_until: NonNegativeInt = 40
     blstm_from: NonNegativeInt = 60
     forest_sure: Share = 0.5
-    """Between the two cut-offs, the forest speaks while its best place is likelier than this."""
+    """Between the two cut-offs, the forest is used while its best place is likelier than this."""
     scaled: bool = True
     """Scale the counts of junctions from the thesis's long trips to this driver's."""
     eliminate: bool = True
@@ -61,12 +64,12 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
         if self.blstm_from < self.forest_until:
             raise ValueError(f"blstm_from should be at least forest_until, {self.forest_until}, not {self.blstm_from}")
 
-    def fit_destinations(self, history: History) -> Members:
+    def fit_destinations(self, history: History) -> EnsembleModel:
         junctions = [len(trip.edges) for trip in history.trips if len(trip.edges)]
         scale = float(np.quantile(junctions, 0.9)) / _THESIS_TRIP_JUNCTIONS if self.scaled and junctions else 1.0
-        return Members(self.grow_forest(history), LazyNetwork(self, history), scale)
+        return EnsembleModel(self.grow_forest(history), LazyNetwork(self, history), scale)
 
-    def start_destinations(self, learned: Members, state: TripState, now: Progress) -> _Candidates:
+    def start_destinations(self, learned: EnsembleModel, state: TripState, now: Progress) -> _Candidates:
         history = state.history
         alike = history.began_at(state.origin) & (history.trails.length_m > 0)
         ends = history.destinations[alike] % history.size
@@ -76,30 +79,34 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Members]
         forest = learned.forest.chances(state.origin, now.departure)
         return _Candidates(np.ones(history.size, bool), forest, usual_m, self.eliminate_from * learned.scale)
 
-    def chances(self, learned: Members, state: TripState, now: Progress) -> Floats:
-        left: _Candidates = state.memory
-        passed, chances = len(now.edges) - 1, left.forest
+    def chances(self, learned: EnsembleModel, state: TripState, now: Progress) -> Floats:
+        candidates: _Candidates = state.memory
+        passed, chances = len(now.edges) - 1, candidates.forest
         if passed >= self.forest_until * learned.scale and (
             passed >= self.blstm_from * learned.scale or chances[:-1].max() <= self.forest_sure
         ):
-            chances = _among(learned.network.chances(now.edges, state.origin), left.possible)
-        if self.eliminate and passed >= left.next_check:
-            left.next_check = passed + self.eliminate_every * learned.scale
-            self._eliminate(left, chances, state, now)
-            left.forest, chances = _among(left.forest, left.possible), _among(chances, left.possible)
+            chances = _among(learned.network.chances(now.edges, state.origin), candidates.possible)
+        if self.eliminate and passed >= candidates.next_check:
+            candidates.next_check = passed + self.eliminate_every * learned.scale
+            self._eliminate(candidates, chances, state, now)
+            candidates.forest, chances = (
+                _among(candidates.forest, candidates.possible),
+                _among(chances, candidates.possible),
+            )
         return chances[:-1]
 
-    def _eliminate(self, left: _Candidates, chances: Floats, state: TripState, now: Progress) -> None:
+    def _eliminate(self, candidates: _Candidates, chances: Floats, state: TripState, now: Progress) -> None:
         roads, first, edge = state.history.roads, int(now.edges[0]), now.edge
         here_m = state.ways.lengths_from(roads, first)[edge]
         if here_m == np.inf:  # the trip has left the map on its way here
             here_m = roads.length_m[now.edges].sum()
-        for place in np.flatnonzero(left.possible[:-1]).tolist():
-            onward_m = state.way_to(place).length_m
-            # A pair that was never driven has no mean trip, and the direct route stands in.
-            usual_m = left.usual_m[place] or roads.length_m[first] + onward_m[first]
-            excess = self.likely_excess if chances[place] > self.likely else self.excess
-            left.possible[place] = here_m + onward_m[edge] <= usual_m * (1 + excess)
+        if not candidates.onward_m:
+            candidates.onward_m = [state.way_to(place).length_m for place in range(len(candidates.possible) - 1)]
+        direct_m, onward_m = np.array([(lengths_m[first], lengths_m[edge]) for lengths_m in candidates.onward_m]).T
+        # A pair that was never driven has no mean trip, and the direct route stands in.
+        usual_m = np.where(candidates.usual_m[:-1] > 0, candidates.usual_m[:-1], roads.length_m[first] + direct_m)
+        excess = np.where(chances[:-1] > self.likely, self.likely_excess, self.excess)
+        candidates.possible[:-1] &= here_m + onward_m <= usual_m * (1 + excess)
 
 
 def _among(chances: Floats, possible: Bools) -> Floats:

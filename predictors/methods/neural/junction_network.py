@@ -42,7 +42,7 @@ class _JunctionWeights(NamedTuple):
     output: Dense
 
 
-class _Questions(NamedTuple):
+class _Inputs(NamedTuple):
     tokens: Any
     origins: Any
     is_class: Any
@@ -77,16 +77,15 @@ class JunctionNetwork:
         weights = _new_weights(random, settings, padded_size(len(known) + 2, 1024), len(is_class))
         # What training never sees must add nothing, not noise.
         weights.junctions[_UNKNOWN] = weights.origins[np.bincount(origins, minlength=len(is_class)) == 0] = 0
-        network = cls(weights, known, is_class, size, settings.window)
-        tokens = [network._tokens(example.junctions) for example in training]
-        lengths = np.array([len(sequence) for sequence in tokens])
+        network = cls(weights, known, jax.device_put(is_class), size, settings.window)
+        tokens, firsts, lengths = network._end_to_end(training)
 
-        def epoch() -> Iterator[tuple[_Questions, Any, Any]]:
+        def epoch() -> Iterator[tuple[_Inputs, Any, Any]]:
             cut = random.random(len(lengths)) < settings.cut_share
-            ends = np.where(cut, random.integers(1, lengths + 1), lengths)
+            ends = firsts + np.where(cut, random.integers(1, lengths + 1), lengths)
             for rows, real in batches(random.permutation(len(training)), settings.batch):
-                questions = network._questions([tokens[row][: ends[row]] for row in rows], origins[rows])
-                yield questions, labels[rows], real.astype(np.float32)
+                inputs = network._inputs(tokens, firsts[rows], ends[rows], origins[rows])
+                yield inputs, labels[rows], real.astype(np.float32)
 
         def score(weights: _JunctionWeights) -> tuple[float, float]:
             candidate = replace(network, weights=weights)
@@ -100,17 +99,19 @@ class JunctionNetwork:
 
     def chances(self, junctions: Edges, origin: int) -> Floats:
         """Of each place, and last of somewhere new."""
-        questions = self._questions([self._tokens(junctions[-self.window :])], np.array([origin]))
-        chances = np.asarray(_chances(self.weights, questions))[0, : self.size].astype(float)
+        tokens = self._tokens(junctions[-self.window :])
+        inputs = self._inputs(tokens, np.array([0]), np.array([len(tokens)]), np.array([origin]))
+        chances = np.asarray(_chances(self.weights, inputs))[0, : self.size].astype(float)
         return np.asarray(chances / chances.sum())
 
     def accuracy(self, examples: Sequence[Example], share: float) -> float:
         """How often the likeliest place is right after this share of each trip's junctions."""
-        tokens = [self._tokens(e.junctions[: max(1, round(share * len(e.junctions)))]) for e in examples]
+        tokens, firsts, lengths = self._end_to_end(examples)
+        ends = firsts + np.maximum(np.round(share * lengths).astype(int), 1)
         origins, destinations = np.array([(e.origin, e.destination) for e in examples]).T % self.size
         right = 0
         for rows, real in batches(np.arange(len(examples)), 32):
-            chances = _chances(self.weights, self._questions([tokens[row] for row in rows], origins[rows]))
+            chances = _chances(self.weights, self._inputs(tokens, firsts[rows], ends[rows], origins[rows]))
             right += int((np.asarray(chances).argmax(axis=1) == destinations[rows])[real].sum())
         return right / len(examples)
 
@@ -118,11 +119,17 @@ class JunctionNetwork:
         found = self.known.searchsorted(junctions)
         return np.where(self.known.take(found, mode="clip") == junctions, found + 2, _UNKNOWN)
 
-    def _questions(self, sequences: Sequence[Ints], origins: Ints) -> _Questions:
-        tokens = np.full((self.window, len(sequences)), _PADDING, np.int32)
-        for column, sequence in enumerate(sequences):
-            tokens[: len(sequence), column] = sequence[-self.window :]
-        return _Questions(tokens, (origins % self.size).astype(np.int32), self.is_class)
+    def _end_to_end(self, examples: Sequence[Example]) -> tuple[Ints, Ints, Ints]:
+        """The tokens of all the trips, where each trip begins among them, and its length."""
+        lengths = np.array([len(example.junctions) for example in examples])
+        junctions = np.concatenate([example.junctions for example in examples])
+        return self._tokens(junctions), lengths.cumsum() - lengths, lengths
+
+    def _inputs(self, tokens: Ints, firsts: Ints, ends: Ints, origins: Ints) -> _Inputs:
+        """A column for the last `window` tokens of each `tokens[first:end]`."""
+        rows = np.maximum(firsts, ends - self.window) + np.arange(self.window)[:, None]
+        windows = np.where(rows < ends, tokens.take(rows, mode="clip"), _PADDING).astype(np.int32)
+        return _Inputs(windows, (origins % self.size).astype(np.int32), self.is_class)
 
 
 def _new_weights(
@@ -138,18 +145,18 @@ def _new_weights(
     )
 
 
-def _logits(weights: _JunctionWeights, questions: _Questions) -> jax.Array:
-    real = questions.tokens != _PADDING
-    summary = weights.attention(weights.lstm(weights.junctions[questions.tokens], real), real)
-    joined = jnp.concatenate([summary, weights.origins[questions.origins]], axis=-1)
-    return masked(weights.output(joined), questions.is_class)
+def _logits(weights: _JunctionWeights, inputs: _Inputs) -> jax.Array:
+    real = inputs.tokens != _PADDING
+    summary = weights.attention(weights.lstm(weights.junctions[inputs.tokens], real), real)
+    joined = jnp.concatenate([summary, weights.origins[inputs.origins]], axis=-1)
+    return masked(weights.output(joined), inputs.is_class)
 
 
-def _loss(weights: _JunctionWeights, batch: tuple[_Questions, Any, Any]) -> jax.Array:
-    questions, labels, real = batch
-    return cross_entropy(_logits(weights, questions), labels, real)
+def _loss(weights: _JunctionWeights, batch: tuple[_Inputs, Any, Any]) -> jax.Array:
+    inputs, labels, real = batch
+    return cross_entropy(_logits(weights, inputs), labels, real)
 
 
 @jax.jit
-def _chances(weights: _JunctionWeights, questions: _Questions) -> jax.Array:
-    return jax.nn.softmax(_logits(weights, questions))
+def _chances(weights: _JunctionWeights, inputs: _Inputs) -> jax.Array:
+    return jax.nn.softmax(_logits(weights, inputs))
