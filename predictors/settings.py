@@ -22,7 +22,8 @@ class CheckedSettings:
     """
 
     def __post_init__(self) -> None:
-        schema = _schema(type(self))
+        kind: type = type(self)
+        schema = _schema(kind)
         values = {name: getattr(self, name) for name in schema.model_fields}
         try:
             schema.model_validate({name: _plain(value) for name, value in values.items()})

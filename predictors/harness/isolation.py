@@ -15,13 +15,13 @@ from typing import Any, TypeVar, cast
 import cloudpickle
 
 from predictors.harness.running import PredictorError
-from predictors.harness.time_limit import SIGN_BYTES, VARIABLE, call_limit_s, call_on, show_calls_on
+from predictors.harness.time_limit import STATUS_BYTES, VARIABLE, call_limit_s, current_call, report_calls_to
 from scenarios.errors import CrashError, InputError
 from scenarios.runtime.processes import end_with, kill_with_children
 
 Result = TypeVar("Result")
 
-_ORDER, _ANSWER, _SIGN = "order.pickle", "answer.pickle", "call"
+_TASK, _RESULT, _STATUS = "task.pickle", "result.pickle", "call"
 _TICK_S = 0.05
 _TIME_TO_EXIT_S = 2
 
@@ -32,31 +32,31 @@ def isolated(label: str, work: Callable[..., Result], *arguments: Any) -> Result
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"}
     with TemporaryDirectory(prefix="queuecast-plug-in-") as name:
         folder = Path(name)
-        (folder / _ORDER).write_bytes(cloudpickle.dumps((work, arguments)))
-        (folder / _SIGN).write_bytes(bytes(SIGN_BYTES))
+        (folder / _TASK).write_bytes(cloudpickle.dumps((work, arguments)))
+        (folder / _STATUS).write_bytes(bytes(STATUS_BYTES))
         command = [sys.executable, "-P", "-m", __name__, name, str(os.getpid())]
         with (
-            _open_sign(folder) as sign,
+            _open_status(folder) as status,
             subprocess.Popen(command, stdin=subprocess.DEVNULL, env=environment) as process,
         ):
             try:
-                _watch(label, process, sign, folder / _ANSWER)
+                _watch(label, process, status, folder / _RESULT)
             finally:
                 if process.poll() is None:
                     kill_with_children(process.pid)
-        if not (folder / _ANSWER).exists():
+        if not (folder / _RESULT).exists():
             raise PredictorError(f"{label} crashed or ran out of memory: it ended with status {process.returncode}.")
-        result, error = pickle.loads((folder / _ANSWER).read_bytes())
+        result, error = pickle.loads((folder / _RESULT).read_bytes())
     if error:
         raise error
     return cast("Result", result)
 
 
-def _watch(label: str, process: "subprocess.Popen[bytes]", sign: mmap, answer: Path) -> None:
+def _watch(label: str, process: "subprocess.Popen[bytes]", status: mmap, answer: Path) -> None:
     # Ticks are counted, since the clock also runs while the command is suspended.
-    limit_s, latest, ticks = call_limit_s(), call_on(sign), 0
+    limit_s, latest, ticks = call_limit_s(), current_call(status), 0
     while not answer.exists() and not _ends_within(process, _TICK_S):
-        call = call_on(sign)
+        call = current_call(status)
         latest, ticks = call, ticks + 1 if call == latest else 0
         if call.factor and ticks * _TICK_S > call.factor * limit_s:
             raise PredictorError(
@@ -72,16 +72,16 @@ def _ends_within(process: "subprocess.Popen[bytes]", wait_s: float) -> bool:
     return process.returncode is not None
 
 
-def _open_sign(folder: Path) -> mmap:
-    with (folder / _SIGN).open("r+b") as file:
-        return mmap(file.fileno(), SIGN_BYTES)
+def _open_status(folder: Path) -> mmap:
+    with (folder / _STATUS).open("r+b") as file:
+        return mmap(file.fileno(), STATUS_BYTES)
 
 
 def _serve(folder: Path, parent_id: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
     end_with(parent_id)
-    show_calls_on(_open_sign(folder))
-    work, arguments = pickle.loads((folder / _ORDER).read_bytes())
+    report_calls_to(_open_status(folder))
+    work, arguments = pickle.loads((folder / _TASK).read_bytes())
     answer: tuple[object, Exception | None]
     try:
         answer = work(*arguments), None
@@ -89,7 +89,7 @@ def _serve(folder: Path, parent_id: int) -> None:
         answer = None, error
     sys.stdout.flush()
     (draft := folder / "draft").write_bytes(pickle.dumps(answer))
-    draft.rename(folder / _ANSWER)
+    draft.rename(folder / _RESULT)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ class DriverPredictor:
 
     def model_bytes(self) -> float:
         """The pickled model without the map, the raw trips and the fleet's model; NaN if it does not pickle."""
-        given = Shared(self.past.roads, self.past.fleet, singles=(self.predictor, *self.past.trips))
+        given = Shared(self.past.roads, self.past.fleet, leaves=(self.predictor, *self.past.trips))
         try:
             return len(given.dumps(self.model))
         except (pickle.PicklingError, AttributeError, TypeError):

@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-Route = tuple[object, ...]
+AttributePath = tuple[object, ...]
 """The names that lead to a part. They are the same in every process."""
 
 _DEEPEST = 4
@@ -16,20 +16,20 @@ _MOST_ENTRIES = 100
 
 
 class Shared:
-    """Objects that a pickle names instead of holding. The parts of `wholes` are named too, as a model may keep one."""
+    """Objects that a pickle refers to by name. So it does to the parts of `containers`, as a model may keep one."""
 
-    def __init__(self, *wholes: object, singles: Iterable[object] = ()) -> None:
-        self._parts = dict(_parts((), dict(enumerate(wholes))))
-        self._parts |= {("single", number): single for number, single in enumerate(singles)}
-        self._routes = {id(part): route for route, part in self._parts.items()}
+    def __init__(self, *containers: object, leaves: Iterable[object] = ()) -> None:
+        self._parts = dict(_parts((), dict(enumerate(containers))))
+        self._parts |= {("leaf", number): leaf for number, leaf in enumerate(leaves)}
+        self._paths = {id(part): path for path, part in self._parts.items()}
 
     def dumps(self, model: object, store: Callable[[pickle.PickleBuffer], object] | None = None) -> bytes:
         """`store` takes the arrays' data, which `loads` then needs as `buffers`."""
-        routes = self._routes
+        paths = self._paths
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, part: object) -> Route | None:
-                return routes.get(id(part))
+            def persistent_id(self, part: object) -> AttributePath | None:
+                return paths.get(id(part))
 
         Pickler(file := io.BytesIO(), 5, store).dump(model)
         return file.getvalue()
@@ -38,23 +38,23 @@ class Shared:
         parts = self._parts
 
         class Unpickler(pickle.Unpickler):
-            def persistent_load(self, route: Route) -> object:
-                return parts[route]
+            def persistent_load(self, path: AttributePath) -> object:
+                return parts[path]
 
         return Unpickler(io.BytesIO(data), buffers=buffers).load()
 
 
-def _parts(route: Route, whole: Any) -> Iterator[tuple[Route, object]]:
-    for name, part in _named_members(whole).items() if len(route) < _DEEPEST else ():
+def _parts(path: AttributePath, container: Any) -> Iterator[tuple[AttributePath, object]]:
+    for name, part in _named_members(container).items() if len(path) < _DEEPEST else ():
         if not isinstance(part, int | float | str | None):
-            yield (*route, name), part
-            yield from _parts((*route, name), part)
+            yield (*path, name), part
+            yield from _parts((*path, name), part)
 
 
-def _named_members(whole: Any) -> dict[object, object]:
-    if is_dataclass(whole):
-        return {field.name: getattr(whole, field.name, None) for field in fields(whole)}
-    if isinstance(whole, dict | tuple) and len(whole) <= _MOST_ENTRIES:
-        members = whole.items() if isinstance(whole, dict) else enumerate(whole)
+def _named_members(container: Any) -> dict[object, object]:
+    if is_dataclass(container):
+        return {field.name: getattr(container, field.name, None) for field in fields(container)}
+    if isinstance(container, dict | tuple) and len(container) <= _MOST_ENTRIES:
+        members = container.items() if isinstance(container, dict) else enumerate(container)
         return {name: part for name, part in members if isinstance(name, int | str)}
     return {}

@@ -17,9 +17,9 @@ FLEET_FACTOR = 30
 """`fit_fleet` learns from all drivers, and may take this many times as long."""
 
 _LAYOUT = struct.Struct("qq32p")
-SIGN_BYTES = _LAYOUT.size
+STATUS_BYTES = _LAYOUT.size
 
-_signs: list[mmap] = []
+_status_files: list[mmap] = []
 _numbers = count(1)
 
 
@@ -42,21 +42,21 @@ def call_limit_s() -> float:
     return limit_s
 
 
-def show_calls_on(sign: mmap) -> None:
-    _signs.append(sign)
+def report_calls_to(status: mmap) -> None:
+    _status_files.append(status)
 
 
-def call_on(sign: mmap) -> Call:
-    return Call(*_LAYOUT.unpack_from(sign))
+def current_call(status: mmap) -> Call:
+    return Call(*_LAYOUT.unpack_from(status))
 
 
 @contextmanager
 def limited(name: str, factor: int = 1) -> Iterator[None]:
     """Mark a call of a predictor. Only an isolated process has a parent who can stop it."""
-    for sign in _signs:
-        _LAYOUT.pack_into(sign, 0, next(_numbers), factor, name.encode())
+    for status in _status_files:
+        _LAYOUT.pack_into(status, 0, next(_numbers), factor, name.encode())
     try:
         yield
     finally:
-        for sign in _signs:
-            _LAYOUT.pack_into(sign, 0, 0, 0, b"")
+        for status in _status_files:
+            _LAYOUT.pack_into(status, 0, 0, 0, b"")

@@ -1,6 +1,6 @@
 """A random forest for a few features that are small whole numbers (Breiman, 2001).
 
-It grows trees as scikit-learn's does by default, but each adds its leaves straight into a table of all answers.
+It grows trees as scikit-learn's does by default, but each adds its leaves straight into a table of all predictions.
 On a driver's 110 trips it takes 9 ms and that library 150 ms, which would add two minutes to a city's run.
 """
 

@@ -89,10 +89,8 @@ class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[Ensemble
         if self.eliminate and passed >= candidates.next_check:
             candidates.next_check = passed + self.eliminate_every * learned.scale
             self._eliminate(candidates, chances, state, now)
-            candidates.forest, chances = (
-                _among(candidates.forest, candidates.possible),
-                _among(chances, candidates.possible),
-            )
+            candidates.forest = _among(candidates.forest, candidates.possible)
+            chances = _among(chances, candidates.possible)
         return chances[:-1]
 
     def _eliminate(self, candidates: _Candidates, chances: Floats, state: TripState, now: Progress) -> None:

@@ -18,7 +18,7 @@ from scenarios.records import Floats
 
 @dataclass(frozen=True, slots=True)
 class ForestTable:
-    """The forest's answer to every question that can be asked."""
+    """The forest's prediction for every combination of its three features."""
 
     table: Floats
     importances: Floats
@@ -45,7 +45,7 @@ class ForestSettings(CheckedSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class Forest(ForestSettings, DestinationPredictor[ForestTable]):
-    """The forest alone, which speaks once, at departure."""
+    """The forest alone, which predicts once, at departure."""
 
     refit_days: NonNegativeFloat = 7.0
 

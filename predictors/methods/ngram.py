@@ -84,7 +84,7 @@ class Ngram(CheckedSettings, Predictor[TurnModel, PathTree]):
     half_life_trips: Annotated[float, Field(ge=1)] = 100.0
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> ContextCounts | None:
-        """A driver counts by the square root of their passes, so that one commuter does not rule a road."""
+        """A driver counts by the square root of their passes, so that one commuter does not dominate a road."""
         if not self.fleet:
             return None
         by_driver: dict[str, list[Trip]] = {}

@@ -30,17 +30,17 @@ class TripEdges(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PastTrips:
-    """The model of one driver. `outsets` has each trip's start as x and y, its hour, and 1 on a weekend."""
+    """The model of one driver. `departures` has each trip's start as x and y, its hour, and 1 on a weekend."""
 
     roads: RoadGraph
     passes: TripEdges
-    outsets: Floats
+    departures: Floats
     fleet: Floats
 
 
 @dataclass(frozen=True, slots=True)
 class _SimilarityState:
-    likeness: Floats
+    similarity: Floats
     tree: PathTree
 
 
@@ -66,28 +66,30 @@ class SimilarTrips(CheckedSettings, Predictor[PastTrips, _SimilarityState]):
 
     def fit(self, past: Past) -> PastTrips:
         fleet = past.fleet if self.fleet and past.fleet is not None else np.empty(0)
-        return PastTrips(past.roads, _passes(past.roads, past.trips, 0), _outsets(past.trips), fleet)
+        return PastTrips(past.roads, _passes(past.roads, past.trips, 0), _departure_rows(past.trips), fleet)
 
     def learn(self, model: PastTrips, past: Past) -> PastTrips:
-        old, new = model.passes, _passes(past.roads, past.trips[-1:], len(model.outsets))
+        old, new = model.passes, _passes(past.roads, past.trips[-1:], len(model.departures))
         passes = TripEdges(
             np.append(old.trip, new.trip), np.append(old.edge, new.edge), np.append(old.goes_on, new.goes_on)
         )
-        return PastTrips(past.roads, passes, np.vstack([model.outsets, _outsets(past.trips[-1:])]), model.fleet)
+        return PastTrips(
+            past.roads, passes, np.vstack([model.departures, _departure_rows(past.trips[-1:])]), model.fleet
+        )
 
     def start(self, model: PastTrips, now: Progress) -> _SimilarityState:
-        east_m, north_m, hours, other_day = (model.outsets - _outset(now.start_xy_m, now.departure)).T
+        east_m, north_m, hours, other_day = (model.departures - _departure_row(now.start_xy_m, now.departure)).T
         same_origin = np.exp(-(east_m**2 + north_m**2) / _SAME_ORIGIN_M**2)
         same_time = np.exp(-((((hours + 12) % 24 - 12) / self.hours) ** 2)) * (other_day == 0)
-        likeness = 0.5 ** (np.arange(len(hours))[::-1] / self.half_life_trips)
+        similarity = 0.5 ** (np.arange(len(hours))[::-1] / self.half_life_trips)
         for same, otherwise in ((same_origin, self.other_origins), (same_time, self.other_times)):
-            likeness *= otherwise + (1 - otherwise) * same
-        return _SimilarityState(likeness, PathTree.with_room())
+            similarity *= otherwise + (1 - otherwise) * same
+        return _SimilarityState(similarity, PathTree.with_room())
 
     def forecast(self, model: PastTrips, state: _SimilarityState, now: Progress) -> Forecast:
         roads = model.roads
         rows, weights = _similar(
-            model.passes, state.likeness, now.edges, roads.length_m, float(self.shared_m), float(self.shared_power)
+            model.passes, state.similarity, now.edges, roads.length_m, float(self.shared_m), float(self.shared_power)
         )
         total = weights.sum() + self.novelty
         nodes = _grow(
@@ -103,17 +105,17 @@ def _passes(roads: RoadGraph, trips: Sequence[Trip], first_number: int) -> TripE
     return TripEdges(trip + first_number, edges, np.where(goes_on, np.roll(edges, -1), -1).astype(np.int64))
 
 
-def _outset(xy_m: Floats, departure: datetime) -> list[float]:
+def _departure_row(xy_m: Floats, departure: datetime) -> list[float]:
     return [*xy_m, departure.hour + departure.minute / 60, departure.weekday() >= 5]
 
 
-def _outsets(trips: Sequence[Trip]) -> Floats:
-    return np.array([_outset(trip.start_xy_m, trip.departure) for trip in trips], float).reshape(-1, 4)
+def _departure_rows(trips: Sequence[Trip]) -> Floats:
+    return np.array([_departure_row(trip.start_xy_m, trip.departure) for trip in trips], float).reshape(-1, 4)
 
 
 @compiled()
 def _similar(
-    passes: TripEdges, likeness: Floats, driven: Edges, length_m: Floats, shared_m: float, power: float
+    passes: TripEdges, similarity: Floats, driven: Edges, length_m: Floats, shared_m: float, power: float
 ) -> tuple[Ints, Floats]:  # fmt: skip
     """The passes of the current edge, and their weights."""
     rows = np.flatnonzero(passes.edge == driven[-1])
@@ -124,7 +126,7 @@ def _similar(
             if passes.edge[row - back] != driven[-1 - back]:
                 break
             together_m, back = together_m + length_m[driven[-1 - back]], back + 1
-        weights[number] = likeness[passes.trip[row]] * (1 + together_m / shared_m) ** power
+        weights[number] = similarity[passes.trip[row]] * (1 + together_m / shared_m) ** power
     return rows, weights
 
 

@@ -30,7 +30,7 @@ class _ManyToOne(NamedTuple):
 
 
 class _BilstmWeights(NamedTuple):
-    memory: Lstm | BiLstm | None
+    lstm: Lstm | BiLstm | None
     attention: _ManyToOne | None
     wide: Dense
     narrow: Dense
@@ -60,16 +60,16 @@ class WindowNetwork:
     def new(cls, settings: WindowSettings, rows: Floats, size: int, random: np.random.Generator) -> Self:
         """Untrained, with its inputs scaled to these rows of features."""
         width, units = len(FEATURES), settings.units
-        memory: Lstm | BiLstm | None = None
+        lstm: Lstm | BiLstm | None = None
         attention = None
         if settings.variant.startswith("lstm"):
-            memory, width = Lstm.new(random, width, units), units
+            lstm, width = Lstm.new(random, width, units), units
         elif settings.variant.startswith("bilstm"):
-            memory, width = BiLstm.new(random, width, units), 2 * units
+            lstm, width = BiLstm.new(random, width, units), 2 * units
         if settings.variant.endswith("attention"):
             attention, width = _ManyToOne(glorot(random, width, width), glorot(random, 2 * width, units)), units
         sizes = (width, _WIDE), (_WIDE, _NARROW), (_NARROW, padded_size(size, 64))
-        weights = _BilstmWeights(memory, attention, *(Dense.new(random, *shape) for shape in sizes))
+        weights = _BilstmWeights(lstm, attention, *(Dense.new(random, *shape) for shape in sizes))
         return cls(settings, weights, Scaling.of(rows, () if settings.date else ("date",)), size)
 
     def trained(self, windows: Windows, training: Ints, validation: Ints, random: np.random.Generator) -> Self:
@@ -109,7 +109,7 @@ class WindowNetwork:
 
 
 def _logits(weights: _BilstmWeights, windows: jax.Array, is_class: jax.Array, kept: jax.Array) -> jax.Array:
-    steps = windows if weights.memory is None else weights.memory(windows)
+    steps = windows if weights.lstm is None else weights.lstm(windows)
     summary = steps.mean(axis=0) if weights.attention is None else weights.attention(steps)
     hidden = jax.nn.relu(weights.wide(summary)) * kept[:, :_WIDE]
     hidden = jax.nn.relu(weights.narrow(hidden)) * kept[:, _WIDE:]

@@ -6,9 +6,8 @@ from datetime import datetime
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from scenarios.records import Fixes, Floats, Ints
+from scenarios.records import Fixes, Floats, Floats32, Ints
 from scenarios.runtime.compiling import compiled
 
 FEATURES = ("x", "y", "step_x", "step_y", "driver", "time", "date", "weekday")
@@ -59,7 +58,7 @@ class Scaling:
         factor = np.divide(~np.isin(FEATURES, unused), spread, out=np.zeros(_COUNT), where=spread > 1e-6)
         return cls(centre, factor, rows.min(axis=0), rows.max(axis=0))
 
-    def __call__(self, rows: Floats) -> NDArray[np.float32]:
+    def __call__(self, rows: Floats) -> Floats32:
         held = np.minimum(np.maximum(rows, self.low), self.high)
         return np.asarray(np.arcsinh(((held - self.centre) * self.factor).astype(np.float32)))
 

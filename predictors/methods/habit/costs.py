@@ -1,4 +1,4 @@
-"""What a turn, with the edge that it enters, seems to cost a driver. A network tells, from the map and the counts."""
+"""A driver's perceived cost of each turn and the edge that it enters, predicted from the map and the counts."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from predictors.methods.habit.network import Perceptron, Singles
-from scenarios.records import Floats, Ints
+from predictors.methods.habit.network import Perceptron
+from scenarios.records import Floats, Floats32, Ints
 from scenarios.roads import RoadGraph
 
 _TURN_S = 10.0
@@ -18,7 +18,7 @@ class TurnTable:
     """Some turns, each with a row of features: the map's, the fleet's counts, and one driver's."""
 
     turns: Ints
-    features: Singles
+    features: Floats32
     plain_s: Floats
 
     @classmethod
@@ -41,7 +41,7 @@ class TurnTable:
     def cost_s(self, network: Perceptron) -> Floats:
         return np.asarray(self.plain_s * np.exp(np.clip(network.scores(self.features), -6, 5)))
 
-    def laid_over(self, cost_s: Floats, network: Perceptron) -> Floats:
+    def overlaid_on(self, cost_s: Floats, network: Perceptron) -> Floats:
         """The costs of all turns, with these turns' own."""
         cost_s = cost_s.copy()
         cost_s[self.turns] = self.cost_s(network)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictors.methods.habit.diary import PLACE_M, TripHistory, Uses
+from predictors.methods.habit.departure import DepartureFeatures
+from predictors.methods.habit.driver_model import HabitModel
 from predictors.methods.habit.features import FEATURES
 from predictors.methods.habit.fleet import Fleet
-from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.motion import speed_and_acceleration
 from predictors.methods.habit.network import Examples
 from predictors.methods.habit.options import NO_OPTION, Passes
-from predictors.methods.habit.outset import Outset
+from predictors.methods.habit.policy import TakenRoutes
 from predictors.methods.habit.search import describe_trip, first_belief
-from predictors.methods.habit.steering import TakenRoutes
 from predictors.methods.habit.traffic import Traffic
+from predictors.methods.habit.trip_history import PLACE_M, Evidence, TripHistory
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph
 
@@ -29,11 +29,11 @@ class DriverSplit:
 
     earlier: Sequence[Trip]
     later: Sequence[Trip]
-    uses: Uses
+    evidence: Evidence
 
     def routes(self, traffic: Traffic) -> Iterator[TakenRoutes]:
         """The trips between places that the driver had not linked before: only there do costs decide."""
-        diary, trips = TripHistory(traffic, self.uses, self.earlier), [*self.earlier, *self.later]
+        history, trips = TripHistory(traffic, self.evidence, self.earlier), [*self.earlier, *self.later]
         ends_xy_m = np.array([(trip.start_xy_m, trip.end_xy_m) for trip in trips])
         known, novel = len(self.earlier), list[Trip]()
         for number, trip in enumerate(self.later, known):
@@ -41,43 +41,45 @@ class DriverSplit:
             if len(trip.edges) >= _LEAST_EDGES and (apart_m > PLACE_M).all():
                 novel.append(trip)
             if len(novel) == _ROUTES_PER_BATCH or (novel and trip is self.later[-1]):
-                yield TakenRoutes(traffic.roads, traffic.turns, diary.turns(), [trip.edges for trip in novel])
-                diary.add(trips[known : number + 1])
+                yield TakenRoutes(traffic.roads, traffic.turns, history.turns(), [trip.edges for trip in novel])
+                history.add(trips[known : number + 1])
                 known, novel = number + 1, []
 
     def goals(self, traffic: Traffic) -> Iterator[tuple[Examples, Examples | None]]:
         """For each trip, the place that it went to, and the zone if that was somewhere new."""
-        diary = TripHistory(traffic, self.uses, self.earlier)
+        history = TripHistory(traffic, self.evidence, self.earlier)
         for trip in self.later:
-            outset, zone = _outset(diary, trip), traffic.zones.of_edge[trip.edges[-1]]
-            place = int(np.append(np.hypot(*(diary.place_xy_m - diary.ends_on_map(trip)[0]).T), PLACE_M).argmin())
-            is_new = place == len(diary.places)
-            yield Examples.one(outset.of_places, place), Examples.one(outset.of_zones, zone) if is_new else None
-            diary.add([trip])
+            features, zone = _departure_features(history, trip), traffic.zones.of_edge[trip.edges[-1]]
+            place = int(np.append(np.hypot(*(history.place_xy_m - history.ends_on_map(trip)[0]).T), PLACE_M).argmin())
+            is_new = place == len(history.places)
+            yield Examples.one(features.of_places, place), Examples.one(features.of_zones, zone) if is_new else None
+            history.add([trip])
 
-    def memories(self, fleet: Fleet) -> Iterator[tuple[Memory, Trip]]:
-        """Each trip with the memory before it, which takes the trip in when the next is asked for."""
-        memory = Memory(fleet, self.uses, self.earlier)
+    def models(self, fleet: Fleet) -> Iterator[tuple[HabitModel, Trip]]:
+        """Each trip with the model before it, which takes the trip in when the next is asked for."""
+        model = HabitModel(fleet, self.evidence, self.earlier)
         for trip in self.later:
-            yield memory, trip
+            yield model, trip
             if trip is not self.later[-1]:
-                memory.add([trip])
+                model.add([trip])
 
 
-def turn_examples(memory: Memory, trip: Trip) -> Examples:
-    context = _outset(memory.diary, trip).context(memory.fleet.networks)
-    passes, town = Passes.of(memory.roads, [trip]), memory.fleet.town
-    first = town.first_row[passes.edge]
-    sizes, known = town.first_row[passes.edge + 1] - first, passes.row != NO_OPTION
-    motions = _motions(memory.roads, trip)
+def turn_examples(model: HabitModel, trip: Trip) -> Examples:
+    context = _departure_features(model.history, trip).context(model.fleet.networks)
+    passes, fleet = Passes.of(model.roads, [trip]), model.fleet.tables
+    first = fleet.first_row[passes.edge]
+    sizes, known = fleet.first_row[passes.edge + 1] - first, passes.row != NO_OPTION
+    motions = _motions(model.roads, trip)
     features = np.empty((sizes.sum(), FEATURES), np.float32)
-    describe_trip(town, memory.own, context, memory.workspace(), first_belief(context), passes.edge, motions, features)
-    weights = np.log(2 + town.traffic[passes.edge] + memory.own.driven[passes.edge])
+    describe_trip(
+        fleet, model.tables, context, model.search_buffers(), first_belief(context), passes.edge, motions, features
+    )
+    weights = np.log(2 + fleet.traffic[passes.edge] + model.tables.driven[passes.edge])
     return Examples(features[np.repeat(known, sizes)], sizes[known], (passes.row - first)[known], weights[known])
 
 
-def _outset(diary: TripHistory, trip: Trip) -> Outset:
-    return Outset.of(diary, trip.departure, trip.start_s, trip.start_xy_m)
+def _departure_features(history: TripHistory, trip: Trip) -> DepartureFeatures:
+    return DepartureFeatures.of(history, trip.departure, trip.start_s, trip.start_xy_m)
 
 
 def _motions(roads: RoadGraph, trip: Trip) -> Floats:

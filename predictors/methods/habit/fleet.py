@@ -1,4 +1,4 @@
-"""What all drivers share: the ways to each zone of the map, and how the fleet went on from each edge."""
+"""What all drivers share: a policy towards each zone of the map, and how the fleet went on from each edge."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from predictors.methods.habit.features import LAGS
-from predictors.methods.habit.network import Singles
-from predictors.methods.habit.options import NO_OPTION, Bytes, road_features, summed
-from predictors.methods.habit.search import ZONES, Town
-from predictors.methods.habit.steering import Goal, steering
+from predictors.methods.habit.options import NO_OPTION, QuantisedChances, road_features, summed
+from predictors.methods.habit.policy import Goal, policy
+from predictors.methods.habit.search import ZONES, FleetTables
 from predictors.methods.habit.traffic import Traffic, tally
-from predictors.methods.habit.weights import Networks, shipped
+from predictors.methods.habit.weights import Networks, pretrained
 from predictors.paths import first_rows
-from scenarios.records import Edges, Floats, Ints
+from scenarios.records import Edges, Floats, Floats32, Ints
 from scenarios.roads import RoadGraph
 
 _STOP_IN_ZONE = 0.12
@@ -28,7 +27,7 @@ class Fleet:
 
     traffic: Traffic
     networks: Networks
-    town: Town
+    tables: FleetTables
     turn_s: Floats
     """What each turn costs a driver who has never been near it."""
     bound_for: list[tuple[Ints, Floats]]
@@ -37,20 +36,20 @@ class Fleet:
     @classmethod
     def of(cls, traffic: Traffic, networks: Networks) -> Self:
         roads, turn_s = traffic.roads, traffic.turns.cost_s(networks.cost)
-        table, bound_for = _ways_to_zones(traffic, turn_s)
-        town = Town(
+        table, bound_for = _zone_policies(traffic, turn_s)
+        tables = FleetTables(
             first_rows(roads), roads.turn_edge, roads.opposite, roads.length_m, roads.travel_s, roads.end_xy_m,
             road_features(roads), table, traffic.driven.astype(np.float32), *_lagged_counts(traffic),
         )  # fmt: skip
-        return cls(traffic, networks, town, turn_s, bound_for)
+        return cls(traffic, networks, tables, turn_s, bound_for)
 
 
 @lru_cache(maxsize=1)
 def no_fleet(roads: RoadGraph) -> Fleet:
-    return Fleet.of(Traffic.of(roads, ()), shipped())
+    return Fleet.of(Traffic.of(roads, ()), pretrained())
 
 
-def _ways_to_zones(traffic: Traffic, turn_s: Floats) -> tuple[Bytes, list[tuple[Ints, Floats]]]:
+def _zone_policies(traffic: Traffic, turn_s: Floats) -> tuple[QuantisedChances, list[tuple[Ints, Floats]]]:
     roads, passes, zones = traffic.roads, traffic.passes, traffic.zones
     known = passes.row != NO_OPTION
     row, by, here = passes.row[known], traffic.driver[passes.trip[known]], zones.of_edge[passes.edge[known]]
@@ -66,12 +65,12 @@ def _ways_to_zones(traffic: Traffic, turn_s: Floats) -> tuple[Bytes, list[tuple[
                 inside[np.argsort(off_m, kind="stable")[:_ZONE_GOALS]].tolist(), _BLUR_S_PER_M * zones.radius_m[zone]
             )
             taken = summed(*tally(row[bound], by[bound]), len(table))
-            table[:, zone] = steering(roads, turn_s, goal, _STOP_IN_ZONE * (zones.of_edge == zone), taken)
+            table[:, zone] = policy(roads, turn_s, goal, _STOP_IN_ZONE * (zones.of_edge == zone), taken)
     return table, bound_for
 
 
-def _lagged_counts(traffic: Traffic) -> tuple[Edges, Edges, Singles]:
-    """The last three fields of `Town`."""
+def _lagged_counts(traffic: Traffic) -> tuple[Edges, Edges, Floats32]:
+    """The last three fields of `FleetTables`."""
     passes, edges, rows = traffic.passes, len(traffic.roads), first_rows(traffic.roads)[-1]
     known = np.flatnonzero(passes.row != NO_OPTION)
     before = [passes.edge[np.maximum(known - lag, passes.first[passes.trip[known]])] for lag in LAGS]

@@ -1,15 +1,12 @@
-"""A small network that gives each row of features a score, and its training."""
+"""A multilayer perceptron that gives each row of features a score, and its training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from scenarios.records import Floats, Ints
-
-Singles = NDArray[np.float32]
+from scenarios.records import Floats, Floats32, Ints
 
 _DECAY = 0.03
 
@@ -17,35 +14,35 @@ _DECAY = 0.03
 class Perceptron(NamedTuple):
     """Two layers of rectified units. Each has its bias in its last row."""
 
-    first: Singles
-    second: Singles
-    last: Singles
+    first: Floats32
+    second: Floats32
+    last: Floats32
 
     @classmethod
     def untrained(cls, features: int, units: tuple[int, int], rng: np.random.Generator) -> Self:
         shapes = (features + 1, units[0]), (units[0] + 1, units[1]), (units[1],)
         return cls(*(rng.normal(0, 0.7 / np.sqrt(shape[0]), shape).astype(np.float32) for shape in shapes))
 
-    def layers(self, features: Singles) -> tuple[Singles, Singles, Singles]:
+    def layers(self, features: Floats32) -> tuple[Floats32, Floats32, Floats32]:
         inner = np.maximum(features @ self.first[:-1] + self.first[-1], 0)
         outer = np.maximum(inner @ self.second[:-1] + self.second[-1], 0)
         return inner, outer, outer @ self.last
 
-    def scores(self, features: Singles) -> Floats:
+    def scores(self, features: Floats32) -> Floats:
         return self.layers(features)[-1].astype(float)
 
-    def chances(self, features: Singles) -> Floats:
+    def chances(self, features: Floats32) -> Floats:
         """Of the options of one choice: the softmax of their scores."""
         scores = self.scores(features)
         odds = np.exp(scores - scores.max())
         return np.asarray(odds / odds.sum())
 
-    def gradient(self, features: Singles, inner: Singles, outer: Singles, slope: Singles) -> "Perceptron":
+    def gradient(self, features: Floats32, inner: Floats32, outer: Floats32, slope: Floats32) -> "Perceptron":
         """Of a loss that has this slope in each row's score."""
-        outer_slope = slope[:, None] * self.last * (outer > 0)
-        inner_slope = outer_slope @ self.second[:-1].T * (inner > 0)
-        first = np.vstack([features.T @ inner_slope, inner_slope.sum(axis=0)])
-        second = np.vstack([inner.T @ outer_slope, outer_slope.sum(axis=0)])
+        outer_gradient = slope[:, None] * self.last * (outer > 0)
+        inner_gradient = outer_gradient @ self.second[:-1].T * (inner > 0)
+        first = np.vstack([features.T @ inner_gradient, inner_gradient.sum(axis=0)])
+        second = np.vstack([inner.T @ outer_gradient, outer_gradient.sum(axis=0)])
         return Perceptron(first, second, slope @ outer)
 
 
@@ -59,13 +56,13 @@ class Batch(Protocol):
 class Examples:
     """Choices that were made: a row of features for each option, and each choice's size, outcome and weight."""
 
-    features: Singles
+    features: Floats32
     sizes: Ints
     taken: Ints
-    weights: Singles
+    weights: Floats32
 
     @classmethod
-    def one(cls, features: Singles, taken: int) -> Self:
+    def one(cls, features: Floats32, taken: int) -> Self:
         return cls(features, np.array([len(features)]), np.array([taken]), np.ones(1, np.float32))
 
     @classmethod

@@ -8,13 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from predictors.methods.habit.network import Singles
 from predictors.paths import first_rows
 from predictors.routes.trails import turns_taken
-from scenarios.records import Edges, Floats, Ints, Trip
+from scenarios.records import Edges, Floats, Floats32, Ints, Trip
 from scenarios.roads import RoadGraph
 
-Bytes = NDArray[np.uint8]
+QuantisedChances = NDArray[np.uint8]
 """Chances, each kept as 255 times its square root."""
 
 NO_OPTION = -1
@@ -58,7 +57,7 @@ def summed(keys: Ints | Edges, weights: Floats, size: int) -> Floats:
 
 
 @lru_cache(maxsize=2)
-def road_features(roads: RoadGraph) -> Singles:
+def road_features(roads: RoadGraph) -> Floats32:
     """What the map says of each option. Left and right are alike, since traffic may keep to either."""
     left, entered, bend = roads.turn_from, roads.turn_edge, np.abs(roads.turn_angle_deg) / 90
     ways_on = np.bincount(left, ~roads.turn_is_u, len(roads))

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from predictors.contract import Forecast, Past, Predictor, Progress
-from predictors.methods.habit.adapting import adapted
-from predictors.methods.habit.diary import Uses
+from predictors.methods.habit.driver_model import HabitModel
+from predictors.methods.habit.fine_tuning import fine_tuned
 from predictors.methods.habit.fleet import Fleet, no_fleet
-from predictors.methods.habit.memory import Memory
 from predictors.methods.habit.traffic import Traffic
+from predictors.methods.habit.trip_history import Evidence
 from predictors.methods.habit.trip_state import HabitState
-from predictors.methods.habit.weights import shipped
+from predictors.methods.habit.weights import pretrained
 from predictors.settings import CheckedSettings
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
 
 
 @dataclass(frozen=True, kw_only=True)
-class Habit(CheckedSettings, Predictor[Memory, HabitState]):
+class Habit(CheckedSettings, Predictor[HabitModel, HabitState]):
     """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
 
     fleet: bool = True
@@ -34,25 +34,25 @@ class Habit(CheckedSettings, Predictor[Memory, HabitState]):
     """Favour recent trips."""
 
     @property
-    def _uses(self) -> Uses:
-        return Uses(self.routes, self.places, self.clock, self.forgetting)
+    def _evidence(self) -> Evidence:
+        return Evidence(self.routes, self.places, self.clock, self.forgetting)
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> Fleet:
         if not self.fleet:
             return no_fleet(roads)
-        networks = adapted(shipped(), roads, trips, self._uses) if self.adapt else shipped()
+        networks = fine_tuned(pretrained(), roads, trips, self._evidence) if self.adapt else pretrained()
         return Fleet.of(Traffic.of(roads, trips), networks)
 
-    def fit(self, past: Past) -> Memory:
+    def fit(self, past: Past) -> HabitModel:
         allowed = past.fleet and (self.fleet or not len(past.fleet.traffic.driver))
-        return Memory(past.fleet if allowed else no_fleet(past.roads), self._uses, past.trips)
+        return HabitModel(past.fleet if allowed else no_fleet(past.roads), self._evidence, past.trips)
 
-    def learn(self, model: Memory, past: Past) -> Memory:
+    def learn(self, model: HabitModel, past: Past) -> HabitModel:
         model.add(past.trips[-1:])
         return model
 
-    def start(self, model: Memory, now: Progress) -> HabitState:
+    def start(self, model: HabitModel, now: Progress) -> HabitState:
         return HabitState(model, now)
 
-    def forecast(self, model: Memory, state: HabitState, now: Progress) -> Forecast:
+    def forecast(self, model: HabitModel, state: HabitState, now: Progress) -> Forecast:
         return state.forecast(now)

@@ -8,14 +8,15 @@ and all along.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import float32
 from numpy.typing import NDArray
 
 from predictors.contract import REACH_S
 from predictors.methods.habit.features import COUNTS, FEATURE_ROW, FEATURES, LAGS, OF_EDGE, OWN_COUNTS
-from predictors.methods.habit.network import Perceptron, Singles
-from predictors.methods.habit.options import Bytes
+from predictors.methods.habit.network import Perceptron
+from predictors.methods.habit.options import QuantisedChances
 from predictors.routes.path_tree import MOST_EDGES, PathTree, branch, plant
-from scenarios.records import Edges, Floats, Ints
+from scenarios.records import Edges, Floats, Floats32, Ints
 from scenarios.runtime.compiling import compiled
 
 PLACES = 64
@@ -30,16 +31,13 @@ LEAST_WEIGHT, _LEAST_FAR_WEIGHT = 0.04, 0.2
 _MOST_BRANCHES = 32
 _NEAR_S, _FAR_S = 120.0, 600.0
 
-single = np.float32
-
-
 # Nothing here allocates, and counting references to so many arrays would cost more than the sums.
 # No fastmath: with it, freshly compiled code and cached code round differently.
 _compiled = compiled(error_model="numpy", _nrt=False)
 
 
-class Town(NamedTuple):
-    """The map and the fleet."""
+class FleetTables(NamedTuple):
+    """The map and the fleet's counts, as the search reads them."""
 
     first_row: Ints
     turn_edge: Edges
@@ -47,17 +45,17 @@ class Town(NamedTuple):
     length_m: Floats
     travel_s: Floats
     end_xy_m: Floats
-    features: Singles
-    steering: Bytes
+    features: Floats32
+    policy: QuantisedChances
     """By option and zone."""
-    traffic: Singles
+    traffic: Floats32
     lag_start: Edges
     """By option and lag, the rows of the two below."""
     lag_edge: Edges
-    lag_count: Singles
+    lag_count: Floats32
 
 
-class Own(NamedTuple):
+class DriverTables(NamedTuple):
     """The driver's passes, sorted by edge."""
 
     pass_start: Edges
@@ -65,51 +63,51 @@ class Own(NamedTuple):
     pass_option: Edges
     destination: Ints
     """By trip."""
-    driven: Singles
-    turn_s: Singles
-    steering: Bytes
+    driven: Floats32
+    turn_s: Floats32
+    policy: QuantisedChances
     """By option and place."""
     novelty: float
     """The share of the passes that were the first of their edge."""
 
 
-class Context(NamedTuple):
+class TripContext(NamedTuple):
     """What holds for a whole trip."""
 
     start_xy_m: Floats
-    likeness: Singles
-    """By past trip: its lasting and fresh weights, its likeness in origin and in time, and how surely it led here."""
-    prior: Singles
+    similarity: Floats32
+    """By past trip: its long- and short-term weights, its similarity in origin and time, and whether it ended here."""
+    prior: Floats32
 
 
 class SearchBuffers(NamedTuple):
     """The first four have a row for each option of the edge at hand, and two spare ones."""
 
-    features: Singles
+    features: Floats32
     named: NDArray[Any]
     """The same rows, by name."""
-    likelihood: Singles
-    counts: Singles
-    units: Singles
+    likelihood: Floats32
+    counts: Floats32
+    units: Floats32
     chances: Floats
     motion: Floats
     """The length of the path up to where the car is, its speed and its acceleration."""
-    beliefs: Singles
+    beliefs: Floats32
     """The stack of branches yet to grow, as is the next."""
     nodes: Ints
 
     @classmethod
     def of(cls, options: int, trips: int) -> "SearchBuffers":
-        features, likelihood, counts = (np.zeros((options + 2, width), single) for width in (FEATURES, GOALS, COUNTS))
+        features, likelihood, counts = (np.zeros((options + 2, width), float32) for width in (FEATURES, GOALS, COUNTS))
         return cls(
-            features, features.view(FEATURE_ROW).ravel(), likelihood, counts, np.zeros((3, 64), single),
-            np.zeros(options), np.zeros(3), np.empty((_MOST_BRANCHES, _SHARED + 2 * trips), single),
+            features, features.view(FEATURE_ROW).ravel(), likelihood, counts, np.zeros((3, 64), float32),
+            np.zeros(options), np.zeros(3), np.empty((_MOST_BRANCHES, _SHARED + 2 * trips), float32),
             np.zeros(_MOST_BRANCHES, np.int64),
         )  # fmt: skip
 
 
-def first_belief(context: Context) -> Singles:
-    belief = np.zeros(_SHARED + 2 * context.likeness.shape[1], single)
+def first_belief(context: TripContext) -> Floats32:
+    belief = np.zeros(_SHARED + 2 * context.similarity.shape[1], float32)
     belief[:GOALS] = context.prior
     return belief
 
@@ -117,52 +115,66 @@ def first_belief(context: Context) -> Singles:
 @_compiled
 def _log(value: Any) -> Any:
     """A quarter of the binary logarithm, near enough for a network's input: a float's bits, read as an integer."""
-    return single(single(value).view(np.int32) - 0x3F800000) * single(0.25 / 2**23)
+    return float32(float32(value).view(np.int32) - 0x3F800000) * float32(0.25 / 2**23)
 
 
 @_compiled
-def _dot(shares: Singles, chances: Singles, first: int, last: int) -> Any:
+def _dot(shares: Floats32, chances: Floats32, first: int, last: int) -> Any:
     """Of numbers from 0 to 1. Summed as integers, which the compiler may reorder and so take many at a time."""
     total = np.int64(0)
     for index in range(first, last):
-        total += np.int32(shares[np.uint64(index)] * chances[np.uint64(index)] * single(2**30))
-    return single(total + 1) * single(2**-30)
+        total += np.int32(shares[np.uint64(index)] * chances[np.uint64(index)] * float32(2**30))
+    return float32(total + 1) * float32(2**-30)
 
 
 @_compiled
-def _weigh(town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, edge: int | np.int64) -> int:
+def _weigh_options(
+    fleet: FleetTables,
+    driver: DriverTables,
+    context: TripContext,
+    work: SearchBuffers,
+    belief: Floats32,
+    edge: int | np.int64,
+) -> int:
     """Count the driver's passes of an edge in several ways, and work out each option's chance under each goal."""
-    row, likelihood, counts, likeness = town.first_row[edge], work.likelihood, work.counts, context.likeness
-    options, trips = town.first_row[edge + 1] - row, likeness.shape[1]
+    row, likelihood, counts, similarity = fleet.first_row[edge], work.likelihood, work.counts, context.similarity
+    options, trips = fleet.first_row[edge + 1] - row, similarity.shape[1]
     for option in range(options + 1):
         for kind in range(counts.shape[1]):
             counts[option, kind] = 0
     for option in range(options):
         for place in range(PLACES):
-            root = single(own.steering[row + option, place]) * single(1 / 255)
+            root = float32(driver.policy[row + option, place]) * float32(1 / 255)
             likelihood[option, place] = root * root
         for zone in range(ZONES):
-            root = single(town.steering[row + option, zone]) * single(1 / 255)
+            root = float32(fleet.policy[row + option, zone]) * float32(1 / 255)
             likelihood[option, PLACES + zone] = root * root
     total = likelihood[options]
     for place in range(PLACES):
         total[place] = 1
-    per_lately, per_all_along = single(1) / belief[_LATELY], single(1) / belief[_ALL_ALONG]
-    for number in range(own.pass_start[edge], own.pass_start[edge + 1]):
-        trip, option = own.pass_trip[number], own.pass_option[number]
-        lasting, fresh, origin, time = likeness[0, trip], likeness[1, trip], likeness[2, trip], likeness[3, trip]
-        lately = min(belief[_SHARED + trip] * per_lately, single(1))
-        all_along = min(belief[_SHARED + trips + trip] * per_all_along, single(1))
+    per_lately, per_all_along = float32(1) / belief[_LATELY], float32(1) / belief[_ALL_ALONG]
+    for number in range(driver.pass_start[edge], driver.pass_start[edge + 1]):
+        trip, option = driver.pass_trip[number], driver.pass_option[number]
+        long_term, short_term, origin, time = (
+            similarity[0, trip],
+            similarity[1, trip],
+            similarity[2, trip],
+            similarity[3, trip],
+        )
+        lately = min(belief[_SHARED + trip] * per_lately, float32(1))
+        all_along = min(belief[_SHARED + trips + trip] * per_all_along, float32(1))
         lately, all_along = lately * lately, all_along * all_along
-        counts[option, 0] += lasting
-        counts[option, 1] += fresh * lately
-        counts[option, 2] += lasting * lately * lately
-        counts[option, 3] += lasting * all_along * all_along * (single(0.3) + origin)
-        counts[option, 4] += lasting * all_along * origin * time
-        counts[option, 5] += lasting * lately * time
-        goal = own.destination[trip]
+        counts[option, 0] += long_term
+        counts[option, 1] += short_term * lately
+        counts[option, 2] += long_term * lately * lately
+        counts[option, 3] += long_term * all_along * all_along * (float32(0.3) + origin)
+        counts[option, 4] += long_term * all_along * origin * time
+        counts[option, 5] += long_term * lately * time
+        goal = driver.destination[trip]
         if goal < PLACES:
-            weight = (lasting + fresh) * (single(0.3) + lately + all_along) * (single(0.6) + time) * single(1.5)
+            weight = (
+                (long_term + short_term) * (float32(0.3) + lately + all_along) * (float32(0.6) + time) * float32(1.5)
+            )
             likelihood[option, goal] += weight
             total[goal] += weight
     for option in range(options):
@@ -172,56 +184,58 @@ def _weigh(town: Town, own: Own, context: Context, work: SearchBuffers, belief: 
 
 
 @_compiled
-def _enter(
-    town: Town, own: Own, context: Context, belief: Singles, likelihood: Singles, edge: int | np.int64, after: Singles
+def _update_belief(
+    fleet: FleetTables, driver: DriverTables, context: TripContext, belief: Floats32, likelihood: Floats32,
+    edge: int | np.int64, after: Floats32,
 ) -> None:  # fmt: skip
     """The belief once the car has entered an edge, by an option with this likelihood. `after` may be `belief`."""
-    total, trips = _dot(belief, likelihood, 0, GOALS), context.likeness.shape[1]
-    scale = single(1 - _CHANGE_OF_MIND) / total
+    total, trips = _dot(belief, likelihood, 0, GOALS), context.similarity.shape[1]
+    scale = float32(1 - _CHANGE_OF_MIND) / total
     for goal in range(GOALS):
-        after[goal] = belief[goal] * likelihood[goal] * scale + single(_CHANGE_OF_MIND) * context.prior[goal]
-    length_m = town.length_m[edge] + 1
+        after[goal] = belief[goal] * likelihood[goal] * scale + float32(_CHANGE_OF_MIND) * context.prior[goal]
+    length_m = fleet.length_m[edge] + 1
     after[_LENGTH] = belief[_LENGTH] + length_m
-    after[_SURPRISE] = belief[_SURPRISE] * single(0.85) - _log(total)
+    after[_SURPRISE] = belief[_SURPRISE] * float32(0.85) - _log(total)
     for span in range(2):
-        gain = single(length_m / (length_m + (_ALL_ALONG_M if span else _LATELY_M)))
-        kept, first = single(1) - gain, _SHARED + span * trips
+        gain = float32(length_m / (length_m + (_ALL_ALONG_M if span else _LATELY_M)))
+        kept, first = float32(1) - gain, _SHARED + span * trips
         after[_LATELY + span] = belief[_LATELY + span] * kept + gain
         shared, shared_after = belief[first : first + trips], after[first : first + trips]
         for trip in range(trips):
-            shared_after[trip] = shared[trip] * kept + single(1e-9)  # which averts slow subnormal numbers
-        for number in range(own.pass_start[edge], own.pass_start[edge + 1]):
-            shared_after[own.pass_trip[number]] += gain
+            shared_after[trip] = shared[trip] * kept + float32(1e-9)  # which averts slow subnormal numbers
+        for number in range(driver.pass_start[edge], driver.pass_start[edge + 1]):
+            shared_after[driver.pass_trip[number]] += gain
 
 
 @_compiled
-def _count_fleet(town: Town, counts: Singles, path: Edges, step: int, options: int) -> None:
+def _count_fleet(fleet: FleetTables, counts: Floats32, path: Edges, step: int, options: int) -> None:
     """Add the fleet's counts to the driver's, and the totals in the row after the options."""
-    row = town.first_row[path[step]]
+    row = fleet.first_row[path[step]]
     for option in range(options):
         for lag in range(len(LAGS)):
             before, cell = path[max(step - LAGS[lag], 0)], (row + option) * len(LAGS) + lag
-            for number in range(town.lag_start[cell], town.lag_start[cell + 1]):
-                if town.lag_edge[number] >= before:
-                    counts[option, OWN_COUNTS + lag] = town.lag_count[number] * (town.lag_edge[number] == before)
+            for number in range(fleet.lag_start[cell], fleet.lag_start[cell + 1]):
+                if fleet.lag_edge[number] >= before:
+                    counts[option, OWN_COUNTS + lag] = fleet.lag_count[number] * (fleet.lag_edge[number] == before)
                     break
         for kind in range(COUNTS):
             counts[options, kind] += counts[option, kind]
 
 
 @_compiled
-def _describe(
-    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, step: int, options: int
+def _write_features(
+    fleet: FleetTables, driver: DriverTables, context: TripContext, work: SearchBuffers, belief: Floats32, path: Edges,
+    step: int, options: int,
 ) -> None:  # fmt: skip
     """Write the features of each option at the end of `path[step]`, which has just been weighed."""
-    edge, counts, floor = path[step], work.counts, single(1e-4)
-    row, spare, squares = town.first_row[edge], work.likelihood[options], work.likelihood[options + 1]
-    _count_fleet(town, counts, path, step, options)
+    edge, counts, floor = path[step], work.counts, float32(1e-4)
+    row, spare, squares = fleet.first_row[edge], work.likelihood[options], work.likelihood[options + 1]
+    _count_fleet(fleet, counts, path, step, options)
     for goal in range(GOALS):
         spare[goal], squares[goal] = 1, belief[goal] * belief[goal]
     known, new = _dot(belief, spare, 0, PLACES), _dot(belief, spare, PLACES, GOALS)
     focus, zone_focus = _dot(belief, belief, 0, PLACES), _dot(belief, belief, PLACES, GOALS)
-    x_m, y_m = town.end_xy_m[edge, 0], town.end_xy_m[edge, 1]
+    x_m, y_m = fleet.end_xy_m[edge, 0], fleet.end_xy_m[edge, 1]
     east_m, north_m = x_m - context.start_xy_m[0], y_m - context.start_xy_m[1]
     away_m = np.sqrt(east_m * east_m + north_m * north_m) + 50
     # A car slows before it turns or stops, which shows only on the last stretch.
@@ -231,14 +245,14 @@ def _describe(
 
     here = work.named[0]
     for kind in range(COUNTS):
-        here.log_passes[kind] = _log(counts[options, kind] + single(0.1))
+        here.log_passes[kind] = _log(counts[options, kind] + float32(0.1))
     here.new_place_chance, here.log_new_place_chance = new, _log(new + floor)
-    here.place_focus, here.log_zone_focus = focus, _log(zone_focus / (new * new + single(1e-7)))
-    here.log_surprise, here.log_driven = _log(single(0.3) + belief[_SURPRISE]), _log(belief[_LENGTH] / 2000 + 0.05)
+    here.place_focus, here.log_zone_focus = focus, _log(zone_focus / (new * new + float32(1e-7)))
+    here.log_surprise, here.log_driven = _log(float32(0.3) + belief[_SURPRISE]), _log(belief[_LENGTH] / 2000 + 0.05)
     here.directness = min(away_m / (belief[_LENGTH] + 50), 1.5)
-    here.log_past_trips = _log((context.likeness.shape[1] + 1) / 50)
+    here.log_past_trips = _log((context.similarity.shape[1] + 1) / 50)
     here.nearness, here.speed, here.acceleration = close, close * speed_mps / 8, close * work.motion[2]
-    here.braking_needed, here.novelty, here.log_options = (close > 0) * braking_mps2, own.novelty, _log(options)
+    here.braking_needed, here.novelty, here.log_options = (close > 0) * braking_mps2, driver.novelty, _log(options)
 
     for option in range(options):
         out, likelihood = work.named[option], work.likelihood[option]
@@ -246,10 +260,10 @@ def _describe(
             work.features[option, column] = 0
         for kind in range(COUNTS):
             count, total = counts[option, kind], counts[options, kind]
-            out.log_share_of_passes[kind] = _log((count + single(0.03)) / (total + single(0.1)))
-            out.share_of_passes[kind] = count / (total + single(0.5))
+            out.log_share_of_passes[kind] = _log((count + float32(0.03)) / (total + float32(0.1)))
+            out.share_of_passes[kind] = count / (total + float32(0.5))
         for place in range(PLACES):
-            root = single(own.steering[row + option, place]) * single(1 / 255)
+            root = float32(driver.policy[row + option, place]) * float32(1 / 255)
             spare[place] = root * root
         to_known, to_new = _dot(belief, likelihood, 0, PLACES), _dot(belief, likelihood, PLACES, GOALS)
         out.chance_to_place, out.log_chance_to_place = to_known / known, _log(to_known / known + floor)
@@ -259,32 +273,35 @@ def _describe(
         out.log_chance_to_likeliest_goals = _log(_dot(squares, likelihood, 0, GOALS) / (focus + zone_focus) + floor)
         if option < options - 1:
             turn = row - edge + option
-            entered = town.turn_edge[turn]
-            back = town.opposite[entered]
-            out.log_own_passes, out.log_fleet_passes = _log(1 + own.driven[entered]), _log(1 + town.traffic[entered])
+            entered = fleet.turn_edge[turn]
+            back = fleet.opposite[entered]
+            out.log_own_passes, out.log_fleet_passes = (
+                _log(1 + driver.driven[entered]),
+                _log(1 + fleet.traffic[entered]),
+            )
             if back >= 0:
-                came = single(0)
-                for number in range(own.pass_start[back], own.pass_start[back + 1]):
-                    came += context.likeness[4, own.pass_trip[number]]
-                out.log_own_passes_back, out.log_came_this_way = _log(1 + own.driven[back]), _log(1 + 4 * came)
-            wanted = single(0)
-            for number in range(own.pass_start[entered], own.pass_start[entered + 1]):
-                bound = own.destination[own.pass_trip[number]]
-                wanted += belief[bound] if bound < PLACES else single(0)
+                came = float32(0)
+                for number in range(driver.pass_start[back], driver.pass_start[back + 1]):
+                    came += context.similarity[4, driver.pass_trip[number]]
+                out.log_own_passes_back, out.log_came_this_way = _log(1 + driver.driven[back]), _log(1 + 4 * came)
+            wanted = float32(0)
+            for number in range(driver.pass_start[entered], driver.pass_start[entered + 1]):
+                bound = driver.destination[driver.pass_trip[number]]
+                wanted += belief[bound] if bound < PLACES else float32(0)
             out.log_passes_to_likely_places = _log(1 + 4 * wanted)
-            out.log_turn_cost = _log(own.turn_s[turn] / 30 + 0.1)
-            on_x_m, on_y_m = town.end_xy_m[entered, 0] - x_m, town.end_xy_m[entered, 1] - y_m
-            out.leads_away = (on_x_m * east_m + on_y_m * north_m) / (away_m * (town.length_m[entered] + 1))
-            out.log_travel_time = _log(town.travel_s[entered] / 10 + 0.1)
+            out.log_turn_cost = _log(driver.turn_s[turn] / 30 + 0.1)
+            on_x_m, on_y_m = fleet.end_xy_m[entered, 0] - x_m, fleet.end_xy_m[entered, 1] - y_m
+            out.leads_away = (on_x_m * east_m + on_y_m * north_m) / (away_m * (fleet.length_m[entered] + 1))
+            out.log_travel_time = _log(fleet.travel_s[entered] / 10 + 0.1)
             for earlier in range(max(step - 24, 0), step + 1):
                 if path[earlier] == entered or path[earlier] == back:
                     out.loops = 1
-        for column in range(town.features.shape[1]):
-            out.map[column] = town.features[row + option, column]
+        for column in range(fleet.features.shape[1]):
+            out.map[column] = fleet.features[row + option, column]
 
 
 @_compiled
-def _add_layer(weights: Singles, given: Singles, first: int, last: int, before: Singles, units: Singles) -> None:
+def _add_layer(weights: Floats32, given: Floats32, first: int, last: int, before: Floats32, units: Floats32) -> None:
     """Set `units` to `before` plus what the inputs from `first` to `last` give. Those are a multiple of eight."""
     for unit in range(weights.shape[1]):
         units[unit] = before[unit]
@@ -298,7 +315,7 @@ def _add_layer(weights: Singles, given: Singles, first: int, last: int, before: 
 
 
 @_compiled
-def _choose(network: Perceptron, work: SearchBuffers, options: int) -> None:
+def _predict_turn(network: Perceptron, work: SearchBuffers, options: int) -> None:
     """The chances of the options that have just been described."""
     chances, highest, total = work.chances, -1e30, 0.0
     shared, inner, outer, width = work.units[0], work.units[1], work.units[2], network.first.shape[1]
@@ -306,11 +323,11 @@ def _choose(network: Perceptron, work: SearchBuffers, options: int) -> None:
     for option in range(options):
         _add_layer(network.first, work.features[option], OF_EDGE, FEATURES, shared, inner)
         for unit in range(width):
-            inner[unit] = max(inner[unit], single(0))
+            inner[unit] = max(inner[unit], float32(0))
         _add_layer(network.second, inner, 0, width, network.second[width], outer)
-        score = single(0)
+        score = float32(0)
         for unit in range(len(network.last)):
-            score += network.last[unit] * max(outer[unit], single(0))
+            score += network.last[unit] * max(outer[unit], float32(0))
         chances[option], highest = score, max(highest, float(score))
     for option in range(options):
         chances[option] = np.exp(chances[option] - highest)
@@ -321,26 +338,27 @@ def _choose(network: Perceptron, work: SearchBuffers, options: int) -> None:
 
 @_compiled
 def follow(
-    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, first: int, last: int
+    fleet: FleetTables, driver: DriverTables, context: TripContext, work: SearchBuffers, belief: Floats32, path: Edges,
+    first: int, last: int,
 ) -> None:  # fmt: skip
     """Move a belief about `path[:first]` on to `path[:last]`."""
     for step in range(first, last):
         taken = -1
         if step:
             edge = np.int64(path[step - 1])
-            for option in range(_weigh(town, own, context, work, belief, edge) - 1):
-                if town.turn_edge[town.first_row[edge] - edge + option] == path[step]:
+            for option in range(_weigh_options(fleet, driver, context, work, belief, edge) - 1):
+                if fleet.turn_edge[fleet.first_row[edge] - edge + option] == path[step]:
                     taken = option
         if taken < 0:
             for goal in range(GOALS):
                 work.likelihood[0, goal] = 1
-        _enter(town, own, context, belief, work.likelihood[max(taken, 0)], path[step], belief)
+        _update_belief(fleet, driver, context, belief, work.likelihood[max(taken, 0)], path[step], belief)
 
 
 @_compiled
 def describe_trip(
-    town: Town, own: Own, context: Context, work: SearchBuffers, belief: Singles, path: Edges, motions: Floats,
-    features: Singles,
+    fleet: FleetTables, driver: DriverTables, context: TripContext, work: SearchBuffers, belief: Floats32, path: Edges,
+    motions: Floats, features: Floats32,
 ) -> None:  # fmt: skip
     """Write the features of every option along a path, each from what came before it.
 
@@ -348,12 +366,12 @@ def describe_trip(
     """
     row = 0
     for step in range(len(path)):
-        follow(town, own, context, work, belief, path, step, step + 1)
+        follow(fleet, driver, context, work, belief, path, step, step + 1)
         for column in range(3):
             work.motion[column] = motions[step, column]
         work.motion[0] = belief[_LENGTH] - work.motion[0]
-        options = _weigh(town, own, context, work, belief, np.int64(path[step]))
-        _describe(town, own, context, work, belief, path, step, options)
+        options = _weigh_options(fleet, driver, context, work, belief, np.int64(path[step]))
+        _write_features(fleet, driver, context, work, belief, path, step, options)
         for option in range(options):
             for column in range(FEATURES):
                 features[row + option, column] = work.features[option * (column >= OF_EDGE), column]
@@ -362,8 +380,8 @@ def describe_trip(
 
 @_compiled
 def look_ahead(
-    town: Town, own: Own, context: Context, work: SearchBuffers, network: Perceptron, belief: Singles, path: Edges,
-    driven: int, tree: PathTree,
+    fleet: FleetTables, driver: DriverTables, context: TripContext, work: SearchBuffers, network: Perceptron,
+    belief: Floats32, path: Edges, driven: int, tree: PathTree,
 ) -> int:  # fmt: skip
     """Grow the tree from the belief about `path[:driven]`, and return its size. The rest of `path` is room to work in.
 
@@ -382,9 +400,9 @@ def look_ahead(
         if tree.time_s[node] >= REACH_S or tree.depth[node] + 1 >= MOST_EDGES:
             continue
         path[step] = edge
-        options = _weigh(town, own, context, work, beliefs[base], edge)
-        _describe(town, own, context, work, beliefs[base], path, step, options)
-        _choose(network, work, options)
+        options = _weigh_options(fleet, driver, context, work, beliefs[base], edge)
+        _write_features(fleet, driver, context, work, beliefs[base], path, step, options)
+        _predict_turn(network, work, options)
         far = min(max(tree.time_s[node] - _NEAR_S, 0) / (_FAR_S - _NEAR_S), 1)
         least = LEAST_WEIGHT + far * (_LEAST_FAR_WEIGHT - LEAST_WEIGHT)
         for option in range(options - 1):
@@ -393,8 +411,8 @@ def look_ahead(
         for option in range(options - 1):  # downwards, so that the parent's belief is overwritten last
             if weight * chances[option] >= least:
                 slot -= 1
-                entered = np.int64(town.turn_edge[town.first_row[edge] - edge + option])
-                _enter(town, own, context, beliefs[base], work.likelihood[option], entered, beliefs[slot])
-                branch(tree, nodes, node, entered, weight * chances[option], town.travel_s[entered])
+                entered = np.int64(fleet.turn_edge[fleet.first_row[edge] - edge + option])
+                _update_belief(fleet, driver, context, beliefs[base], work.likelihood[option], entered, beliefs[slot])
+                branch(tree, nodes, node, entered, weight * chances[option], fleet.travel_s[entered])
                 work.nodes[slot], nodes = nodes, nodes + 1
     return nodes

@@ -51,7 +51,7 @@ class DestinationZones:
 
 @dataclass(frozen=True)
 class Traffic:
-    """What the fleet's trips tell before any way is searched. There may be none."""
+    """Counts of the fleet's trips, by edge, turn and zone. There may be no trips."""
 
     roads: RoadGraph
     passes: Passes
@@ -76,7 +76,7 @@ class Traffic:
 
 
 def tally(keys: Ints | Edges, driver: Ints, power: float = 0.5) -> tuple[Ints, Floats]:
-    """The distinct keys and their counts. A driver adds a root of their own, so that no commuter rules a road."""
+    """The distinct keys and their counts. Each driver's count is raised to `power`, so that none dominates."""
     drivers = driver.max(initial=0) + 1
     pairs, counts = np.unique(keys.astype(np.int64) * drivers + driver, return_counts=True)
     distinct, which = np.unique(pairs // drivers, return_inverse=True)

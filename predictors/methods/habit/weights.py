@@ -36,5 +36,5 @@ class Networks:
 
 
 @cache
-def shipped() -> Networks:
+def pretrained() -> Networks:
     return Networks.load(FILE)

@@ -3,14 +3,11 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from predictors.contract import REACH_S
 from predictors.routes.path_tree import LEAST_WEIGHT, MOST_EDGES, PathTree, branch, plant
-from scenarios.records import Edges, Floats, Ints
+from scenarios.records import Edges, Floats, Floats32, Ints
 from scenarios.runtime.compiling import compiled
-
-Singles = NDArray[np.float32]
 
 _ROOM = 16_384
 
@@ -19,12 +16,12 @@ class FoldedLstm(NamedTuple):
     """An LSTM whose embeddings are already multiplied into its gates."""
 
     token_of: Ints
-    by_edge: Singles
-    by_origin: Singles
-    recurrent: Singles
+    by_edge: Floats32
+    by_origin: Floats32
+    recurrent: Floats32
     first_row: Ints
     """Of each edge in `options`, or -1."""
-    options: Singles
+    options: Floats32
     prior: Floats
     """The map's chance of each of its options, as a logarithm."""
 
@@ -34,15 +31,15 @@ class FleetNetwork(NamedTuple):
 
     network: FoldedLstm
     drivers: list[str]
-    by_driver: Singles
-    by_period: Singles
+    by_driver: Floats32
+    by_period: Floats32
 
 
 class OwnOptions(NamedTuple):
     """What one driver's trips have added to the output layer."""
 
     first_row: Ints
-    options: Singles
+    options: Floats32
 
 
 class States(NamedTuple):
@@ -51,17 +48,17 @@ class States(NamedTuple):
     A forecast mostly repeats a part of the last one, and finds it here. State 0 is before the trip.
     """
 
-    gates: Singles
+    gates: Floats32
     """What the driver and the period add."""
     used: Ints
     links: Ints
     """By state: its edge, its first child, its next sibling, and its path's first edge."""
-    output: Singles
-    cell: Singles
+    output: Floats32
+    cell: Floats32
     chances: Floats
 
     @classmethod
-    def of(cls, gates: Singles, most_options: int, edges: int = 0) -> Self:
+    def of(cls, gates: Floats32, most_options: int, edges: int = 0) -> Self:
         """With room for a path of so many edges, and a forecast from its end."""
         room = _ROOM + 2 * edges
         output, cell = np.empty((2, room, len(gates) // 4), np.float32)

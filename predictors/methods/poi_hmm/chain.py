@@ -30,7 +30,7 @@ class Visits(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-class Next(NamedTuple):
+class NextVisit(NamedTuple):
     """The chances of the next place and of the slot of arrival there."""
 
     place: Floats
@@ -59,7 +59,7 @@ class PoiChain:
         initial = _overall(np.bincount(hidden, minlength=states)[None].astype(float), smoothing)
         return cls(scheme, initial, _rows(moved, smoothing), _rows(emitted, smoothing))
 
-    def next_after(self, visits: Visits, *, state_known: bool) -> Next:
+    def next_after(self, visits: Visits, *, state_known: bool) -> NextVisit:
         """Row `t` predicts visit `t + 1`, from the hidden state at `t` or from the observations up to `t`."""
         hidden, observed = self._roles(visits)
         if state_known:
@@ -69,16 +69,16 @@ class PoiChain:
             beliefs = [forward(self.initial, self.transition, self.emission, run) for run in runs]
             states = np.concatenate(beliefs) @ self.transition
         symbols = states @ self.emission
-        return Next(states, symbols) if self.scheme == 1 else Next(symbols, states)
+        return NextVisit(states, symbols) if self.scheme == 1 else NextVisit(symbols, states)
 
-    def given_clock(self, expected: Next, slot_fit: Floats) -> Next:
+    def given_clock(self, expected: NextVisit, slot_fit: Floats) -> NextVisit:
         """One prediction, revised by how well each slot of arrival fits the clock."""
         if self.scheme == 1:
             joint = expected.place[:, None] * self.emission * slot_fit
         else:
             joint = expected.slot * self.emission.T * slot_fit
         joint /= joint.sum()
-        return Next(joint.sum(axis=1), joint.sum(axis=0))
+        return NextVisit(joint.sum(axis=1), joint.sum(axis=0))
 
     def accuracy(self, visits: Visits) -> float:
         """The mean accuracy of the four predictions: place and slot, with the state known and unknown."""

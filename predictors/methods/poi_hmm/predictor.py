@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat
 
 from predictors.composition import DestinationPredictor, DriverModel, TripState
 from predictors.contract import Past, Progress
-from predictors.methods.poi_hmm.chain import Next, PoiChain, Visits, slot_of
+from predictors.methods.poi_hmm.chain import NextVisit, PoiChain, Visits, slot_of
 from predictors.methods.poi_hmm.points import find_points
 from predictors.routes.history import History
 from predictors.routes.places import Places, cluster_places
@@ -69,22 +69,22 @@ class PoiHmm(DestinationPredictor[VisitModel]):
         chances: Floats = state.memory
         return chances
 
-    def next_visit(self, model: DriverModel[VisitModel], now: Progress) -> Next:
+    def next_visit(self, model: DriverModel[VisitModel], now: Progress) -> NextVisit:
         """Where this trip will end, the last place being somewhere new, and in which slot of the day."""
         origin = model.history.places.locate(now.start_xy_m)[0] % model.history.size
         return self._next(model.learned, int(origin), now.departure)
 
-    def _next(self, diary: VisitModel, origin: int, departure: datetime) -> Next:
-        visits = diary.latest
+    def _next(self, learned: VisitModel, origin: int, departure: datetime) -> NextVisit:
+        visits = learned.latest
         if not len(visits.place) or visits.place[-1] != origin:
             visits = Visits(np.array([origin]), np.array([slot_of(departure, self.slots)]), np.array([False]))
-        expected = Next(*(rows[-1] for rows in diary.chain.next_after(visits, state_known=self.state_known)))
+        expected = NextVisit(*(rows[-1] for rows in learned.chain.next_after(visits, state_known=self.state_known)))
         if not self.clock_h:
             return expected
-        due = departure + diary.typical_trip
+        due = departure + learned.typical_trip
         apart_h = ((np.arange(self.slots) + 0.5) * 24 / self.slots - due.hour - due.minute / 60 + 12) % 24 - 12
         fit = -0.5 * (apart_h / self.clock_h) ** 2
-        return diary.chain.given_clock(expected, np.exp(fit - fit.max()))
+        return learned.chain.given_clock(expected, np.exp(fit - fit.max()))
 
     def _visits(self, history: History) -> Visits:
         """A trip that starts where the last did not end begins a new sequence, with a visit to its origin."""

@@ -16,7 +16,7 @@ from scenarios.roads import RoadGraph
 
 
 @dataclass
-class Repeats:
+class RouteGroups:
     """The driven routes, and the line that each of them repeats."""
 
     lines: Lines = field(default_factory=Lines)
@@ -25,7 +25,7 @@ class Repeats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FroehlichKrumm(WholeRoutePredictor[Repeats]):
+class FroehlichKrumm(WholeRoutePredictor[RouteGroups]):
     """The trip is taken to repeat the past route that lies closest to its fixes so far."""
 
     merge_m: NonNegativeFloat = 80.0
@@ -33,17 +33,17 @@ class FroehlichKrumm(WholeRoutePredictor[Repeats]):
     tie_m: NonNegativeFloat = 15.0
     """Routes within this of the closest share the forecast, or GNSS noise would choose among those on one road."""
 
-    def untrained(self, seed: int) -> Repeats:
-        return Repeats()
+    def untrained(self, seed: int) -> RouteGroups:
+        return RouteGroups()
 
-    def train(self, learned: Repeats, roads: RoadGraph, trips: Sequence[Trip]) -> Repeats:
+    def train(self, learned: RouteGroups, roads: RoadGraph, trips: Sequence[Trip]) -> RouteGroups:
         matched = [trip for trip in trips if len(trip.edges)]
         for trip, route in zip(matched, learned.routes.add(roads, [t.edges for t in matched]), strict=True):
             if route == len(learned.line_of_route):
                 learned.line_of_route.append(learned.lines.place(trip.fixes.xy_m, self.merge_m))
         return learned
 
-    def start_search(self, learned: Repeats, roads: RoadGraph, now: Progress) -> tuple[Routes, Any]:
+    def start_search(self, learned: RouteGroups, roads: RoadGraph, now: Progress) -> tuple[Routes, Any]:
         return learned.routes, (LineDistances(learned.lines, now.start_xy_m), np.array(learned.line_of_route, np.int64))
 
     def pick(self, search: tuple[LineDistances, Ints], roads: RoadGraph, now: Progress) -> Ints:

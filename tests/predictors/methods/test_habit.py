@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from predictors.contract import Past, Progress
 from predictors.forecast_log import LogWriter
-from predictors.methods.habit import Habit, steering, weights
-from predictors.methods.habit.diary import MOST_TRIPS, TripHistory, Uses
+from predictors.methods.habit import Habit, policy, weights
 from predictors.methods.habit.examples import DriverSplit, turn_examples
 from predictors.methods.habit.network import Examples, Perceptron, mean_loss, train
 from predictors.methods.habit.search import PLACES
 from predictors.methods.habit.traffic import Traffic
+from predictors.methods.habit.trip_history import MOST_TRIPS, Evidence, TripHistory
 from scenarios.roads import fastest_route
 from tests.support.commuter import corners_of, drive
 
@@ -83,13 +83,13 @@ def test_a_new_job_replaces_the_old(roads, commutes):
 
 def test_the_fleet_guides_a_newcomer_only_if_allowed(roads, commutes):
     fleet = HABIT.fit_fleet(roads, [replace(trip, driver=str(name)) for name in range(12) for trip in commutes])
-    assert not np.array_equal(fleet.networks.turn.first, weights.shipped().turn.first)
+    assert not np.array_equal(fleet.networks.turn.first, weights.pretrained().turn.first)
     trip, alone = drive(roads, corners_of(roads)[:2], 21, 8), Habit(fleet=False)
     guided = forecast(HABIT.fit(Past(roads, [], fleet)), trip, 4)
     barred = forecast(alone.fit(Past(roads, [], fleet)), trip, 4)
     assert chance_of(guided, trip.edges[-3]) > chance_of(barred, trip.edges[-3]) + 0.2
     assert np.array_equal(barred.weights, forecast(HABIT.fit(Past(roads, [])), trip, 4).weights)
-    assert not alone.fit_fleet(roads, commutes).town.traffic.any()
+    assert not alone.fit_fleet(roads, commutes).tables.traffic.any()
 
 
 @given(st.integers(0, 2**32))
@@ -128,7 +128,7 @@ def test_memory_is_bounded_and_survives_trips_off_the_map_and_pickling(roads, co
     model = HABIT.fit(Past(roads, trips[:-10]))
     for count in range(len(trips) - 9, len(trips) + 1):
         model = HABIT.learn(model, Past(roads, trips[:count]))
-    assert (len(model.diary), len(model.diary.places)) == (MOST_TRIPS, PLACES)
+    assert (len(model.history), len(model.history.places)) == (MOST_TRIPS, PLACES)
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(forecast(copy, commutes[0], 5).weights, forecast(model, commutes[0], 5).weights)
 
@@ -167,9 +167,9 @@ def test_costs_are_learnt_from_the_routes_that_drivers_take(roads):
     rng, core, traffic = np.random.default_rng(0), np.flatnonzero(roads.in_core), Traffic.of(roads, ())
     shy_of_big_roads_s = roads.travel_s * np.where(roads.road_class < roads.road_class.max(), 8, 1)
     routes = [fastest_route(roads, *rng.choice(core, 2, replace=False), shy_of_big_roads_s) for _ in range(160)]
-    unknown = TripHistory(traffic, Uses(), ()).turns()
-    batches = [steering.Routes(roads, traffic.turns, unknown, routes[at : at + 4]) for at in range(0, 160, 4)]
-    before = weights.shipped().cost
+    unknown = TripHistory(traffic, Evidence(), ()).turns()
+    batches = [policy.Routes(roads, traffic.turns, unknown, routes[at : at + 4]) for at in range(0, 160, 4)]
+    before = weights.pretrained().cost
     after = train(before, batches[:30], epochs=6, rate=2e-2)
     assert mean_loss(after, batches[30:]) < 0.6 * mean_loss(before, batches[30:])
 
@@ -179,9 +179,9 @@ def test_the_slope_of_a_route_loss_matches_finite_differences(roads):
     route, turn_s = fastest_route(roads, home, work), rng.uniform(10, 30, len(roads.turn_edge))
 
     def loss_and_slope(costs_s):
-        ways, slope = steering.Goal([work]).ways(roads, costs_s), np.zeros(len(costs_s))
+        ways, slope = policy.Goal([work]).ways(roads, costs_s), np.zeros(len(costs_s))
         graph = roads.turn_start, roads.turn_edge
-        return steering._blame(
+        return policy._route_loss(
             *graph, costs_s, ways.cost, ways.towards_root, route, roads.turns_along(route), slope
         ), slope
 
@@ -193,5 +193,5 @@ def test_the_slope_of_a_route_loss_matches_finite_differences(roads):
 def test_costs_are_taught_only_by_trips_between_places_not_yet_linked(roads, commutes):
     home, _, _, new = corners_of(roads)
     novel = drive(roads, [new, home], 21, 17)
-    (batch,) = DriverSplit(commutes, [commutes[0], novel, commutes[1]], Uses()).routes(Traffic.of(roads, ()))
+    (batch,) = DriverSplit(commutes, [commutes[0], novel, commutes[1]], Evidence()).routes(Traffic.of(roads, ()))
     assert [route.tolist() for route in batch.routes] == [novel.edges.tolist()]

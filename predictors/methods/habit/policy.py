@@ -1,4 +1,4 @@
-"""The chance of each option for a car bound for a goal, and learning costs from the ways that cars took."""
+"""Policies, which give each option's chance for a car bound for a goal, and the loss that turn costs are learnt by."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from predictors.methods.habit.costs import TurnTable
 from predictors.methods.habit.network import Perceptron
-from predictors.methods.habit.options import Bytes
+from predictors.methods.habit.options import QuantisedChances
 from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads import RoadGraph, RouteTree, routes_to
 from scenarios.runtime.compiling import compiled
@@ -36,13 +36,15 @@ def _free_edges(roads: RoadGraph) -> Floats:
     return np.zeros(len(roads))
 
 
-def steering(roads: RoadGraph, turn_s: Floats, goal: Goal, stopping: Floats, taken: Floats) -> Bytes:
-    """A column of a steering table. The car stops on each edge with the chance `stopping`.
+def policy(roads: RoadGraph, turn_s: Floats, goal: Goal, stopping: Floats, taken: Floats) -> QuantisedChances:
+    """A policy table's column, with a row for each option. The car stops on each edge with the chance `stopping`.
 
     A turn is less likely the more it loses. Where trips with this goal have `taken` options, they prevail.
     """
     onward_s = goal.ways(roads, turn_s).cost
-    column: Bytes = _steer(roads.turn_start, roads.turn_edge, turn_s, onward_s, goal.blur_s, stopping, taken)
+    column: QuantisedChances = _policy_column(
+        roads.turn_start, roads.turn_edge, turn_s, onward_s, goal.blur_s, stopping, taken
+    )
     return column
 
 
@@ -57,17 +59,19 @@ class TakenRoutes:
 
     def loss_and_gradient(self, network: Perceptron) -> tuple[float, Perceptron]:
         """Of the negative log chance of a route, given its end."""
-        roads, turn_s = self.roads, self.own.laid_over(self.fleet.cost_s(network), network)
+        roads, turn_s = self.roads, self.own.overlaid_on(self.fleet.cost_s(network), network)
         loss, slope = 0.0, np.zeros(len(turn_s))
         for route in self.routes:
             goal = Goal([edge for edge in (route[-1], roads.opposite[route[-1]]) if edge != NO_EDGE])
             ways, turns = goal.ways(roads, turn_s), roads.turns_along(route)
-            loss += _blame(roads.turn_start, roads.turn_edge, turn_s, ways.cost, ways.towards_root, route, turns, slope)
-        blamed = np.flatnonzero(np.abs(slope) > 1e-12)
-        features = self.fleet.features[blamed]
-        _, rows, own_rows = np.intersect1d(blamed, self.own.turns, assume_unique=True, return_indices=True)
+            loss += _route_loss(
+                roads.turn_start, roads.turn_edge, turn_s, ways.cost, ways.towards_root, route, turns, slope
+            )
+        affected = np.flatnonzero(np.abs(slope) > 1e-12)
+        features = self.fleet.features[affected]
+        _, rows, own_rows = np.intersect1d(affected, self.own.turns, assume_unique=True, return_indices=True)
         features[rows] = self.own.features[own_rows]
-        by_score = ((slope * turn_s)[blamed] / len(self.routes)).astype(np.float32)
+        by_score = ((slope * turn_s)[affected] / len(self.routes)).astype(np.float32)
         inner, outer, _ = network.layers(features)
         return loss / len(self.routes), network.gradient(features, inner, outer, by_score)
 
@@ -86,9 +90,9 @@ def _odds(regret: float) -> float:
 
 
 @compiled()
-def _steer(
+def _policy_column(
     turn_start: Ints, turn_edge: Edges, turn_s: Floats, onward_s: Floats, blur_s: float, stopping: Floats, taken: Floats
-) -> Bytes:  # fmt: skip
+) -> QuantisedChances:  # fmt: skip
     column, odds = np.empty(len(taken), np.uint8), np.empty(len(turn_s))
     for edge in range(len(stopping)):
         first, last = turn_start[edge], turn_start[edge + 1]
@@ -108,7 +112,7 @@ def _steer(
 
 
 @compiled()
-def _blame(
+def _route_loss(
     turn_start: Ints, turn_edge: Edges, turn_s: Floats, onward_s: Floats, towards_goal: Edges, route: Edges,
     turns: Ints, slope: Floats,
 ) -> float:  # fmt: skip

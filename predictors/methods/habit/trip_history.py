@@ -23,8 +23,8 @@ _ON_MAP_M = 250.0
 
 
 @dataclass(frozen=True)
-class Uses:
-    """The kinds of evidence that are drawn on."""
+class Evidence:
+    """Which kinds of evidence are used."""
 
     routes: bool = True
     places: bool = True
@@ -42,8 +42,8 @@ class TripHistory:
     A place has a number below `PLACES`, which it keeps for as long as it is kept.
     """
 
-    def __init__(self, traffic: Traffic, uses: Uses, trips: Sequence[Trip]) -> None:
-        self.traffic, self.uses = traffic, uses
+    def __init__(self, traffic: Traffic, evidence: Evidence, trips: Sequence[Trip]) -> None:
+        self.traffic, self.evidence = traffic, evidence
         self.passes = Passes.of(traffic.roads, ())
         self._rows = np.empty((0, 10))
         self._numbers: dict[tuple[float, ...], int] = {}
@@ -58,15 +58,15 @@ class TripHistory:
         self._rows = rows = np.vstack([self._rows, *map(self._row, trips)])[-MOST_TRIPS:]
         self.start_xy_m, self.end_xy_m = rows[:, 0:2].copy(), rows[:, 2:4].copy()
         self.start_s, self.end_s, self.hour, self.weekday = rows[:, 6:].T.copy()
-        later_trips = np.arange(len(rows))[::-1] * self.uses.forgetting
-        self.lasting, self.fresh = 0.5 ** (later_trips / 120), 0.5 ** (later_trips / 12)
-        self.driven = summed(passes.edge, self.lasting[passes.trip] * self.uses.routes, len(roads))
+        later_trips = np.arange(len(rows))[::-1] * self.evidence.forgetting
+        self.long_term, self.short_term = 0.5 ** (later_trips / 120), 0.5 ** (later_trips / 12)
+        self.driven = summed(passes.edge, self.long_term[passes.trip] * self.evidence.routes, len(roads))
         self._find_places(np.hstack([rows[:, 4:6], self.end_xy_m]).reshape(-1, 2))
         self.zone_features = self._describe_zones()
 
     def turns(self) -> TurnTable:
         """Those that the driver has been near."""
-        roads, weights = self.traffic.roads, self.lasting[self.passes.trip] * self.uses.routes
+        roads, weights = self.traffic.roads, self.long_term[self.passes.trip] * self.evidence.routes
         taken = summed(self.passes.row + 1, weights, first_rows(roads)[-1] + 1)[1:]
         return self.traffic.turns.known_to(roads, taken[turn_rows(roads)], self.driven)
 
@@ -83,8 +83,8 @@ class TripHistory:
     def _find_places(self, points: Floats) -> None:
         """From where each trip came onto the map and where it left it, in turn."""
         leader = _leaders(points)
-        visits = np.bincount(leader, np.outer(self.lasting, [0.6, 1]).ravel(), len(points))
-        kept = np.argsort(-visits, kind="stable")[: min(int(np.count_nonzero(visits)), PLACES) * self.uses.places]
+        visits = np.bincount(leader, np.outer(self.long_term, [0.6, 1]).ravel(), len(points))
+        kept = np.argsort(-visits, kind="stable")[: min(int(np.count_nonzero(visits)), PLACES) * self.evidence.places]
         self.names = list(map(tuple, points[kept].tolist()))
         free = iter(sorted(set(range(PLACES)) - {self._numbers.get(name) for name in self.names}))
         self._numbers = {name: self._numbers[name] if name in self._numbers else next(free) for name in self.names}
