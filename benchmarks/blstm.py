@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from benchmarks.comparison import PeerTiming, print_comparisons
-from experiments.workers import ONE_THREAD
+from experiments.workers.pool import ONE_THREAD
 from predictors.methods.blstm import NetworkSettings
 from predictors.methods.neural.junction_network import Example, JunctionNetwork
 from scenarios.city import build_city

@@ -168,7 +168,7 @@ def test_costs_are_learnt_from_the_routes_that_drivers_take(roads):
     shy_of_big_roads_s = roads.travel_s * np.where(roads.road_class < roads.road_class.max(), 8, 1)
     routes = [fastest_route(roads, *rng.choice(core, 2, replace=False), shy_of_big_roads_s) for _ in range(160)]
     unknown = TripHistory(traffic, Evidence(), ()).turns()
-    batches = [policy.Routes(roads, traffic.turns, unknown, routes[at : at + 4]) for at in range(0, 160, 4)]
+    batches = [policy.TakenRoutes(roads, traffic.turns, unknown, routes[at : at + 4]) for at in range(0, 160, 4)]
     before = weights.pretrained().cost
     after = train(before, batches[:30], epochs=6, rate=2e-2)
     assert mean_loss(after, batches[30:]) < 0.6 * mean_loss(before, batches[30:])
