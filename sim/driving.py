@@ -57,12 +57,12 @@ class RunResult:
 
 
 def drive(
-    city: City, settings: RunSettings, plan: RunPlan, folder: Path, *, part: Bools | None = None, gui: bool = False,
-    prepare: "Callable[[Run], None] | None" = None,
+    city: City, settings: RunSettings, plan: RunPlan, folder: Path | None, *, part: Bools | None = None,
+    gui: bool = False, prepare: "Callable[[Run], None] | None" = None,
 ) -> RunResult:  # fmt: skip
     """Run SUMO on all edges or on a `part`, after `prepare` has hooked in.
 
-    `folder` gets the files with which sumo-gui can show the run again.
+    A `folder` gets the files with which sumo-gui can show the run again.
     """
     with TemporaryDirectory() as scratch, chdir(scratch), _blaming(settings.route_files):
         route_files = settings.route_files if plan.sends_traffic else ()
@@ -77,7 +77,8 @@ def drive(
             if prepare:
                 prepare(run)
             result = run.finish()
-    write_traffic(folder, run.road, [life.holds for life in run.jams])
+    if folder:
+        write_traffic(folder, run.road, [life.holds for life in run.jams])
     return result
 
 
