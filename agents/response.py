@@ -24,7 +24,7 @@ class ResponseTraits(NamedTuple):
     turns_away: Bools
 
 
-def draw_habits(seed: int, jam: str, cars: int, settings: ClosedLoopSettings) -> ResponseTraits:
+def draw_traits(seed: int, jam: str, cars: int, settings: ClosedLoopSettings) -> ResponseTraits:
     shares = settings.equipped_share, settings.compliance, settings.navigation_share, settings.turn_away_share
     return ResponseTraits(*(stream(seed, jam, "habits").random((len(shares), cars)) < np.array(shares)[:, None]))
 

@@ -10,14 +10,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from agents.response import draw_habits
-from experiments.closed_loop.congestion import GUESSES
-from experiments.closed_loop.runs import Driven
+from agents.response import draw_traits
+from experiments.closed_loop.congestion import ESTIMATORS
+from experiments.closed_loop.runs import WarnedRun
 from experiments.scoring.intervals import LEAST_CLUSTERS, Bootstrap, interval, ratio
 from scenarios.records import Bools, Floats
+from scenarios.roads import RoadGraph
 from scenarios.settings.scenario import Scenario
 from sim.closed_loop.demand import NO_PAST
-from sim.closed_loop.incident import Incident
+from sim.closed_loop.incident import Incident, step_times_s
 from sim.closed_loop.run import IncidentResult
 
 HARD_BRAKING_MPS2 = 3.4
@@ -32,24 +33,27 @@ Sums = Mapping[str, Floats]
 
 def sums_of(
     scenario: Scenario,
+    roads: RoadGraph,
     incident: Incident,
     clear: IncidentResult,
     unwarned: IncidentResult,
-    warned: Driven,
-    unaided: Driven,
+    warned: WarnedRun,
+    own_choice: WarnedRun,
 ) -> dict[str, str | float]:
-    """One incident's. `unaided` is the warned run in which drivers choose their own detours."""
+    """One incident's. `own_choice` is the warned run in which drivers choose their own detours."""
     cars, after = len(incident.route_of), warned.outcome
-    equipped = draw_habits(scenario.seed, incident.jam.name, cars, scenario.closed_loop).is_equipped
+    equipped = draw_traits(scenario.seed, incident.jam.name, cars, scenario.closed_loop).is_equipped
     among = partial(np.isin, np.arange(cars))
     saved_min, added_km = (unwarned.took_s - after.took_s) / 60, (after.driven_m - unwarned.driven_m) / 1000
     met, detoured = among(list(unwarned.meetings)), among([w.car for w in after.warnings if w.detour is not None])
     misled, near = among([w.car for w in after.warnings if w.is_false and w.heeded]), met | incident.is_due
     touched = incident.flows.sums(incident.area)[incident.route_of] > 0
     groups = equipped & met, ~equipped & met, equipped & touched, ~equipped & touched, detoured
+    usual_s = np.array([step_times_s(roads, incident.usual_s, route).sum() for route in incident.flows.routes])
     sums = {
         "incidents": 1,
         "delay_min": (unwarned.took_s - clear.took_s).sum() / 60,
+        "clear_min": (clear.took_s - usual_s[incident.route_of]).sum() / 60,
         "saved_min": saved_min.sum(),
         "added_km": added_km.sum(),
         **{group: own.sum() for group, own in zip(_GROUPS, groups, strict=True)},
@@ -65,12 +69,14 @@ def sums_of(
         "near_diverted": (near & unwarned.is_diverted).sum(),
         "lifted": unwarned.lifted + after.lifted,
         **dict(_at_tail(unwarned, after, equipped)),
-        **dict(zip(("alike", "several"), _on_one_street(after), strict=True)),
+        **dict(zip(("on_one_street", "of_several"), _on_one_street(after), strict=True)),
         **warned.congestion,
     }
     if scenario.closed_loop.recommend:
-        sums["recommended_min"] = (unaided.outcome.took_s - after.took_s).sum() / 60
-        sums |= zip(("unaided_alike", "unaided_several"), _on_one_street(unaided.outcome), strict=True)
+        sums["recommended_min"] = (own_choice.outcome.took_s - after.took_s).sum() / 60
+        sums |= zip(
+            ("own_choice_on_one_street", "own_choice_of_several"), _on_one_street(own_choice.outcome), strict=True
+        )
     return {"jam": incident.jam.name} | {name: float(value) for name, value in sums.items()}
 
 
@@ -115,6 +121,7 @@ def _effects(sums: Sums) -> Iterator[tuple[str, str, Floats]]:
 
     yield "vehicle_hours_saved", "vehicle-hours per incident", per("saved_min") / 60
     yield "vehicle_hours_of_delay_unwarned", "vehicle-hours per incident", per("delay_min") / 60
+    yield "vehicle_hours_of_delay_with_no_jam", "vehicle-hours per incident", per("clear_min") / 60
     yield "share_of_delay_saved", "share", per("saved_min", "delay_min")
     yield "minutes_saved_for_everyone", "minutes per incident", per("saved_min")
     for group in _GROUPS:
@@ -123,7 +130,7 @@ def _effects(sums: Sums) -> Iterator[tuple[str, str, Floats]]:
     yield "km_added_per_detoured_trip", "km per car", per("detoured_km", "detoured_trip")
     yield "warnings", "cars per incident", per("warnings")
     yield "detours", "cars per incident", per("detoured_trip")
-    yield "same_street_share", "share", per("alike", "several")
+    yield "same_street_share", "share", per("on_one_street", "of_several")
     yield "false_warnings", "cars per incident", per("false_warnings")
     for name, unit in (("misled_min", "minutes"), ("misled_km", "km")):
         yield f"{unit}_lost_to_false_warnings", f"{unit} per incident", per(name)
@@ -140,16 +147,16 @@ def _effects(sums: Sums) -> Iterator[tuple[str, str, Floats]]:
     yield "cars_near_jams", "cars per incident", per("near")
     yield "cars_lifted", "cars per incident", per("lifted")
     if "squares" in sums:
-        errors = {name: np.sqrt(per(name, "squares")) for name in GUESSES}
+        errors = {name: np.sqrt(per(name, "squares")) for name in ESTIMATORS}
         yield "congestion_error", "share", errors["estimate"]
-        for name in GUESSES[1:]:
+        for name in ESTIMATORS[1:]:
             yield f"congestion_error_of_{name}", "share", errors[name]
             yield f"congestion_error_less_{name}", "share", errors["estimate"] - errors[name]
         yield "congestion_estimated_per_counted", "share", per("estimated", "counted")
     if "recommended_min" in sums:
         yield "recommending_vehicle_hours_saved", "vehicle-hours per incident", per("recommended_min") / 60
         yield "recommending_minutes_saved_for_everyone", "minutes per incident", per("recommended_min")
-        change = per("alike", "several") - per("unaided_alike", "unaided_several")
+        change = per("on_one_street", "of_several") - per("own_choice_on_one_street", "own_choice_of_several")
         yield "recommending_same_street_share_change", "share", change
 
 

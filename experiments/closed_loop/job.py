@@ -7,7 +7,7 @@ import pandas as pd
 
 from experiments.closed_loop.advisor import Service
 from experiments.closed_loop.effects import effect_tables, sums_of
-from experiments.closed_loop.recordings import forecast_strangers, pool_forecasts
+from experiments.closed_loop.recordings import forecast_without_past, pool_forecasts
 from experiments.closed_loop.runs import Incidents
 from experiments.pipeline.evaluation import CheckedSpec, Evaluation
 from experiments.pipeline.forecasting import Forecasts
@@ -38,6 +38,7 @@ def close_loop(
     with timings.stage("closed loop unwarned"):
         incidents = Incidents.plan(context.study, scenario, jammed, workers)
         clear, unwarned = incidents.clear(workers), incidents.unwarned(settings, workers)
+        records = [own.read() for own in incidents.planned]
     for spec in (checked.spec for checked in specs if checked.spec.label in evaluation.predictor_scores):
         with timings.stage(f"closed loop: {spec.label}"):
             try:
@@ -46,9 +47,9 @@ def close_loop(
                 evaluation.failures[spec.label + FAILED_HERE] = str(error)
                 continue
             warned = incidents.warned(context, services, settings, workers)
-            unaided = incidents.warned(context, services, settings.model_copy(update={"recommend": False}), workers)
-            runs = zip((own.incident for own in incidents.planned), clear, unwarned, warned, unaided, strict=True)
-            sums[spec.label] = pd.DataFrame([sums_of(scenario, *own) for own in runs])
+            own_choice = incidents.warned(context, services, settings.model_copy(update={"recommend": False}), workers)
+            runs = zip(records, clear, unwarned, warned, own_choice, strict=True)
+            sums[spec.label] = pd.DataFrame([sums_of(scenario, incidents.city.roads, *own) for own in runs])
     return Effects(*effect_tables(sums, incidents.weights, scenario.seed))
 
 
@@ -56,8 +57,7 @@ def services_of(spec: Spec, incidents: Incidents, evaluation: Evaluation, worker
     source, rules = evaluation.sources[spec.label], [own[0] for own in evaluation.predictor_scores[spec.label].rules]
     if not isinstance(source, Forecasts):
         return [Service(source, rules, None)] * len(incidents.planned)
-    strangers = forecast_strangers(
-        evaluation.context.study, spec, [own.strangers for own in incidents.planned], workers
-    )
+    trips = [own.trips_without_past for own in incidents.planned]
+    without_past = forecast_without_past(evaluation.context.study, spec, trips, workers)
     with_past = pool_forecasts(incidents.pool, source)
-    return [Service(source, rules, (with_past, logs)) for logs in strangers]
+    return [Service(source, rules, (with_past, logs)) for logs in without_past]

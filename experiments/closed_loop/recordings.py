@@ -28,6 +28,7 @@ from predictors.harness.running import PredictorError, blaming
 from predictors.matching import matched_trip
 from scenarios.city import City
 from scenarios.records import Edges, Floats, Track
+from scenarios.roads import RoadGraph
 from scenarios.runtime import cache
 from scenarios.seeds import stream
 from scenarios.settings.gnss import GnssProfile
@@ -50,7 +51,7 @@ class Observer:
     zone: str
     seed: int
 
-    def strangers(self, incident: Incident, zero_s: float) -> dict[int, ObservedTrip]:
+    def without_past(self, incident: Incident, zero_s: float) -> dict[int, ObservedTrip]:
         """A trip on each route without a past, at the usual pace and the jam's time. `zero_s` is its day's."""
         return {
             number: self._observe(
@@ -61,20 +62,24 @@ class Observer:
         }
 
     def _observe(self, name: str, route: Edges, usual_s: Floats, start_s: float) -> ObservedTrip:
-        roads = self.city.roads
-        at_s = np.append(0, step_times_s(roads, usual_s, route).cumsum())
-        step, share = np.divmod(np.interp(seconds := np.arange(at_s[-1]), at_s, np.arange(len(at_s))), 1)
-        edges = route[step.astype(int)]
-        offset_m = share * roads.length_m[edges]
-        track = Track(route, start_s + seconds, roads.position(edges, offset_m), step.astype(int), offset_m)
+        track = steady_track(self.city.roads, route, usual_s, start_s)
         fixes = receiver_for(self.profile, self.seed, name).observe(track.time_s, track.xy_m)
         match = matcher_for(self.city, self.profile.sigma_m).match(fixes)
         departure = datetime.fromtimestamp(start_s, ZoneInfo(self.zone))
-        return ObservedTrip(matched_trip("stranger", name, departure, fixes, match), match, (track,))
+        return ObservedTrip(matched_trip("no past", name, departure, fixes, match), match, (track,))
+
+
+def steady_track(roads: RoadGraph, route: Edges, usual_s: Floats, start_s: float) -> Track:
+    """A car that drives each edge of a route in its usual time."""
+    at_s = np.append(0, step_times_s(roads, usual_s, route).cumsum())
+    step, share = np.divmod(np.interp(seconds := np.arange(at_s[-1]), at_s, np.arange(len(at_s))), 1)
+    edges = route[step.astype(int)]
+    offset_m = share * roads.length_m[edges]
+    return Track(route, start_s + seconds, roads.position(edges, offset_m), step.astype(int), offset_m)
 
 
 @lru_cache(maxsize=2)
-def held(folder: Path) -> Any:
+def read_once(folder: Path) -> Any:
     """The record of the drivers' trips or of their forecasts, which every run reads."""
     return cache.read_record(folder)
 
@@ -95,7 +100,7 @@ def _pool(study: Study) -> list[tuple[int, ObservedTrip]]:
 
 def drivers_flows(pool: Path, hour: Hour) -> Flows:
     """The pool's routes, favouring trips of about that hour and kind of day. The flows have no scale yet."""
-    trips = [observed for _, observed in held(pool)]
+    trips = [observed for _, observed in read_once(pool)]
     departures = [observed.trip.departure for observed in trips]
     apart_h = (np.array([at.hour + at.minute / 60 for at in departures]) - hour.hour - 0.5 + 12) % 24 - 12
     is_like_day = np.array([at.weekday() >= 5 for at in departures]) == hour.is_weekend
@@ -110,20 +115,20 @@ def pool_forecasts(pool: Path, forecasts: Forecasts) -> Path:
 
 def _pool_forecasts(pool: Path, forecasts: Forecasts) -> list[ForecastLog]:
     of_driver = lru_cache(maxsize=1)(forecasts.of)
-    return [of_driver(observed.trip.driver).logs[test] for test, observed in held(pool)]
+    return [of_driver(observed.trip.driver).logs[test] for test, observed in read_once(pool)]
 
 
-def forecast_strangers(study: Study, spec: Spec, strangers: Sequence[Path], workers: Workers) -> list[Path]:
-    """For each incident's strangers, the forecasts of a predictor that has the fleet's model and no trips."""
+def forecast_without_past(study: Study, spec: Spec, trips: Sequence[Path], workers: Workers) -> list[Path]:
+    """For each incident's trips without a past, the forecasts of a predictor with the fleet's model and no history."""
     try:
-        return workers.make("strangers", stage_work(_forecast, study, spec), strangers, "cars with no past")
+        return workers.make("loop-no-past", stage_work(_forecast, study, spec), trips, "cars with no past")
     except PredictorError as error:
         raise PredictorError(f"{spec.label}{error}") from None
 
 
-def _forecast(study: Study, spec: Spec, strangers: Path, folder: Path) -> None:
+def _forecast(study: Study, spec: Spec, trips: Path, folder: Path) -> None:
     with blaming(spec.label, lambda: "a car with no past, in the closed loop"):
         predictor = fit_driver(study, spec, study.drivers[study.tested[0]], [])
-        logs = {n: predictor.forecast_trip(seen.trip, seen.match) for n, seen in cache.read_record(strangers).items()}
+        logs = {n: predictor.forecast_trip(seen.trip, seen.match) for n, seen in cache.read_record(trips).items()}
     require_unchanged(spec)
     cache.write_record(folder, logs)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from agents.response import WayAhead
-from scenarios.records import Bools, Edges, Floats, Queue
+from scenarios.records import Bools, Edges, Floats
 from scenarios.roads import RoadGraph, routes_from, routes_to
-from sim.closed_loop.demand import Flows
+from sim.closed_loop.demand import Flows, at_even_steps
 from sim.jams.record import JamRecord
-from sim.traffic.capacity import Junctions, loads
+from sim.traffic.capacity import Junctions, link_capacity_per_h, loads
+from sim.traffic.day import DayTraffic, Hour
 from sim.traffic.inflow import LEAST_ENTRY_LANE_M, ahead_m
 
 _SAMPLED_CARS = 40
@@ -18,6 +19,9 @@ _BUSY = 0.9
 _LEAST_DIVERTED_PER_H = 50
 _APPROACH_M = 200.0
 _RUN_OUT_M = 100.0
+_CARS_TRIED = 10
+_CROSSING_MERGE_LANES = 0.75
+"""What SUMO gets through a merge whose lanes cross, as a multiple of one lane's capacity."""
 
 
 def upstream_m(roads: RoadGraph, edges: Edges, at_m: Floats) -> Floats:
@@ -37,6 +41,18 @@ def with_run_outs(roads: RoadGraph, area: Bools) -> Bools:
     """What SUMO must load."""
     reached = routes_from(roads, np.flatnonzero(area).tolist(), roads.length_m)
     return np.asarray(reached.length_m - roads.length_m < _RUN_OUT_M)
+
+
+def before_crossing_merges(roads: RoadGraph, junctions: Junctions, per_h: Floats) -> Bools:
+    """The approaches to merges at which SUMO would make a queue of these flows on any day.
+
+    Where two roads of several lanes join into fewer, SUMO's lanes cross, and all cars take turns as on a single lane.
+    """
+    is_wide = (junctions.lanes > 1) & (junctions.free == 1)
+    lanes = np.bincount(roads.turn_edge, is_wide * junctions.lanes, len(roads))
+    is_over = per_h > _CROSSING_MERGE_LANES * link_capacity_per_h(roads) / roads.lanes
+    is_merge = (np.bincount(roads.turn_edge, is_wide, len(roads)) > 1) & (lanes > roads.lanes)
+    return np.isin(np.arange(len(roads)), roads.turn_from[is_wide & (is_merge & is_over)[roads.turn_edge]])
 
 
 def queue_area(roads: RoadGraph, episode: JamRecord) -> Bools:
@@ -62,27 +78,34 @@ def detour_area(roads: RoadGraph, junctions: Junctions, usual: Floats, diverted:
 def diverted_flows(roads: RoadGraph, flows: Flows, episode: JamRecord, usual_s: Floats, most_extra_s: float) -> Floats:
     """The most that each edge, and then each turn, gains if all who are bound for the queue go round it."""
     most = np.zeros(len(roads) + len(roads.turn_edge))
-    for queue, delay_s in _stages(episode):
-        queued = np.isin(np.arange(len(roads)), queue.edges)
+    for queued, believed_s in _stages(roads, episode, usual_s):
         if not len((bound := flows[flows.sums(queued) > 0]).routes):
             continue
-        believed_s, running = usual_s.copy(), bound.per_h.cumsum()
-        believed_s[queue.edges] += delay_s * ((queue.head_m - queue.tail_m) / episode.reach_m.max()).clip(max=1)
-        step = running[-1] / _SAMPLED_CARS
-        planned = [bound.routes[row] for row in np.searchsorted(running, (np.arange(_SAMPLED_CARS) + 0.5) * step)]
+        planned, step = [bound.routes[row] for row in at_even_steps(bound.per_h, _SAMPLED_CARS)], bound.per_h.sum()
         for lead_s in _LEADS_S:
             taken = [_round(roads, route, queued, lead_s, usual_s, believed_s, most_extra_s) for route in planned]
-            gains = Flows.without_past([*taken, *planned], np.repeat([step, -step], _SAMPLED_CARS))
+            gains = Flows.without_past([*taken, *planned], np.repeat([step, -step], _SAMPLED_CARS) / _SAMPLED_CARS)
             most = np.maximum(most, gains.per_h @ gains.uses(roads))
     return most
 
 
-def _stages(episode: JamRecord) -> Iterator[tuple[Queue, float]]:
-    """The queue while it is young and at its longest, each with the longest delay of all."""
-    if episode.reach_m.max() > 0:
-        for share in (1 / 3, 1):
-            second = int((episode.reach_m >= share * episode.reach_m.max()).argmax())
-            yield episode.queue_at(episode.jam.start_s + second), float(episode.delay_s.max(initial=0))
+def way_round_share(traffic: DayTraffic, hour: Hour, episode: JamRecord) -> float:
+    """Of the city's cars that are bound for the jam, those with a quicker way two minutes before its longest queue."""
+    roads, routes = traffic.roads, traffic.route_of[traffic.rows_on(episode.jam.edge)]
+    per_h, usual_s = traffic.route_flow(routes, hour), roads.travel_s + traffic.delay_s(hour)
+    if not (per_h.any() and (stages := list(_stages(roads, episode, usual_s)))):
+        return 0.0
+    (queued, believed_s), tried = stages[-1], map(traffic.route, routes[at_even_steps(per_h, _CARS_TRIED)])
+    return float(np.mean([_round(roads, way, queued, 120, usual_s, believed_s, np.inf) is not way for way in tried]))
+
+
+def _stages(roads: RoadGraph, episode: JamRecord, usual_s: Floats) -> Iterator[tuple[Bools, Floats]]:
+    """The queue's edges while it is young and at its longest, and each edge's time with the longest delay of all."""
+    for share in (1 / 3, 1) if (longest_m := episode.reach_m.max()) > 0 else ():
+        queue = episode.queue_at(episode.jam.start_s + int((episode.reach_m >= share * longest_m).argmax()))
+        believed_s, delay_s = usual_s.copy(), episode.delay_s.max(initial=0)
+        believed_s[queue.edges] += delay_s * ((queue.head_m - queue.tail_m) / longest_m).clip(max=1)
+        yield np.isin(np.arange(len(roads)), queue.edges), believed_s
 
 
 def _round(

@@ -107,10 +107,14 @@ def _thinned(flows: Flows, most: int, area: Bools) -> Flows:
     if len(flows.routes) <= most:
         return flows
     order = np.array(sorted(range(len(flows.routes)), key=lambda row: _order(flows.routes[row], area)))
-    running = flows.per_h[order].cumsum()
-    step = running[-1] / most
-    rows, counts = np.unique(order[np.searchsorted(running, (np.arange(most) + 0.5) * step)], return_counts=True)
-    return replace(flows[rows], per_h=step * counts)
+    rows, counts = np.unique(order[at_even_steps(flows.per_h[order], most)], return_counts=True)
+    return replace(flows[rows], per_h=flows.per_h.sum() / most * counts)
+
+
+def at_even_steps(per_h: Floats, count: int) -> Ints:
+    """The rows of a systematic sample of the cars."""
+    running = per_h.cumsum()
+    return np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count)
 
 
 def _order(route: Edges, area: Bools) -> tuple[bytes, bytes]:

@@ -8,20 +8,20 @@ from typing import Protocol
 
 import numpy as np
 
-from agents.response import FAMILIARITY, LEAST_GAIN_S, WayAhead, draw_habits
+from agents.response import FAMILIARITY, LEAST_GAIN_S, WayAhead, draw_traits
 from scenarios.records import Edges, Floats, Queue
 from scenarios.roads import RoadGraph
 from scenarios.settings.closed_loop import ClosedLoopSettings
 from sim.closed_loop.area import leading_to, upstream_m
 from sim.closed_loop.live_times import LiveTimes
 from sim.closed_loop.safety import TailWatch
-from sim.closed_loop.travellers import RoutePosition, Traveller, Travellers
+from sim.closed_loop.travellers import TOP_SPEED_SHARE, RoutePosition, Traveller, Travellers
 from sim.jams.life import JamLife
 from sim.jams.queues import NO_QUEUE
 from sim.road import Process
 
 _SIGHT_M = 150.0
-_SECOND_THOUGHTS_S = 30
+_RECONSIDER_S = 30
 _NAVIGATION_EVERY_S = 60
 _NAVIGATION_AHEAD_S = 600.0
 _NAVIGATION_FAMILIARITY = 1.1
@@ -37,8 +37,8 @@ class Advisor(Protocol):
     def earliest_m(self, route: int) -> float:
         """Before this, no queue of the incident could bring a warning. It may be infinite."""
 
-    def outlook(self, route: int, along_m: float, queue: Queue) -> tuple[float, float]:
-        """Where from here on a car is warned if this message stands, and the earliest that any message could."""
+    def next_warning_m(self, route: int, along_m: float, queue: Queue) -> tuple[float, float]:
+        """Where from here on a car is warned if this message stands, and a point before which no message can."""
 
 
 @dataclass(slots=True)
@@ -91,27 +91,27 @@ class Drivers:
         self, travellers: Travellers, life: JamLife, tail: TailWatch, settings: ClosedLoopSettings, seed: int
     ) -> None:
         self.warnings: list[IssuedWarning] = []
-        self.habits = draw_habits(seed, life.jam.name, len(travellers.cars), settings)
+        self.traits = draw_traits(seed, life.jam.name, len(travellers.cars), settings)
         self.recommended_s: Callable[[], Floats] | None = None
         """The time on each edge by which warned drivers choose, in place of the usual."""
-        self.on_detour: list[Callable[[Traveller], None]] = []
-        """Told of each car that a warning diverts."""
+        self.on_detour: list[Callable[[Traveller, RoutePosition], None]] = []
+        """Told of each car that a warning diverts, and where it is then."""
         self._travellers, self._life, self._tail, self._settings = travellers, life, tail, settings
         self._road, self._clock, self._usual_s = travellers.road, travellers.road.clock, travellers.incident.usual_s
-        self._live = LiveTimes(travellers)
-        self._top_mps = 1.1 * float(self._road.roads.speed_mps.max())
+        self.live = LiveTimes(travellers)
+        self._top_mps = TOP_SPEED_SHARE * float(self._road.roads.speed_mps.max())
         self._heard, self._message = self._report(NO_QUEUE), self._clock.event()
         life.feed.listeners.append(self._hear)
-        self._clock.process(self._live.follow())
+        self._clock.process(self.live.follow())
         for car in travellers.on(leading_to(self._road.roads, travellers.incident.area, life.jam.edge)):
-            if self.habits.navigates[car.number]:
+            if self.traits.navigates[car.number]:
                 self._clock.process(self._navigate(car))
-            elif self.habits.turns_away[car.number]:
+            elif self.traits.turns_away[car.number]:
                 self._clock.process(self._look_out(car))
 
     def equip(self, advisor: Advisor) -> None:
         route_of = self._travellers.incident.route_of
-        for number in np.flatnonzero(self.habits.is_equipped).tolist():
+        for number in np.flatnonzero(self.traits.is_equipped).tolist():
             if advisor.earliest_m(route := int(route_of[number])) < math.inf:
                 self._clock.process(self._listen(self._travellers.cars[number], route, advisor))
 
@@ -122,7 +122,7 @@ class Drivers:
         sent.succeed()
 
     def _report(self, queue: Queue) -> Report:
-        return Report(self._road.roads, queue, self._live.delay_s[queue.edges])
+        return Report(self._road.roads, queue, self.live.delay_s[queue.edges])
 
     def _set_off(self, car: Traveller) -> Process:
         yield self._clock.timeout(max(math.ceil(car.due_s[0]), self._life.jam.start_s) - self._clock.now)
@@ -135,22 +135,22 @@ class Drivers:
             if sent and len(sent[-1].queue.edges) and self._clock.now >= chosen_s + _NAVIGATION_EVERY_S:
                 way = self._travellers.way_ahead(car, place)
                 soon = way.edges[: 1 + np.searchsorted(car.times_s[place.step :].cumsum(), _NAVIGATION_AHEAD_S)]
-                is_late = self._live.delay_s[soon[1:]].sum() > LEAST_GAIN_S
+                is_late = self.live.delay_s[soon[1:]].sum() > LEAST_GAIN_S
                 if is_late and (car.is_diverted or way.through(sent[-1].queue)):
-                    chosen_s, live_s = self._clock.now, self._usual_s + self._live.delay_s
-                    self._go_round(car, place, self._usual_s, live_s, _NAVIGATION_FAMILIARITY)
+                    chosen_s, live_s = self._clock.now, self._usual_s + self.live.delay_s
+                    self._go_round(car, place, live_s, _NAVIGATION_FAMILIARITY)
             yield self._message
 
     def _look_out(self, car: Traveller) -> Process:
         yield from self._set_off(car)
         while not self._life.is_over and (place := self._travellers.place(car)):
             stretch_m = self._travellers.way_ahead(car, place).through(self._life.queue)
-            wait_s = _SECOND_THOUGHTS_S / 2
+            wait_s = _RECONSIDER_S / 2
             if stretch_m and stretch_m[0] <= _SIGHT_M:
                 self._avoid(car, place, self._report(self._life.queue), self._usual_s)
-                wait_s = _SECOND_THOUGHTS_S
+                wait_s = _RECONSIDER_S
             elif stretch_m:
-                wait_s = min(self._least_s(stretch_m[0] - _SIGHT_M), _SECOND_THOUGHTS_S)
+                wait_s = min(self._least_s(stretch_m[0] - _SIGHT_M), _RECONSIDER_S)
             yield self._clock.timeout(wait_s)
 
     def _listen(self, car: Traveller, route: int, advisor: Advisor) -> Process:
@@ -162,14 +162,14 @@ class Drivers:
             if report is not judged:
                 warn_m = math.inf
                 if along_m >= earliest_m and len(report.queue.edges):
-                    (warn_m, earliest_m), judged = advisor.outlook(route, along_m, report.queue), report
+                    (warn_m, earliest_m), judged = advisor.next_warning_m(route, along_m, report.queue), report
             if along_m >= warn_m:
                 yield from self._heed(car, place)
                 return
             if along_m < earliest_m < math.inf:
-                yield self._clock.timeout(self._least_s(earliest_m - along_m))
+                yield self._clock.timeout(self._travellers.soonest_s(car, along_m, earliest_m))
             elif warn_m < math.inf:
-                yield self._message | self._clock.timeout(self._least_s(warn_m - along_m))
+                yield self._message | self._clock.timeout(self._travellers.soonest_s(car, along_m, warn_m))
             else:
                 yield self._message
 
@@ -178,9 +178,9 @@ class Drivers:
         is_false = travellers.way_ahead(car, warned_at).through(self._heard.queue) is None
         self.warnings.append(warning := IssuedWarning(car.number, self._road.now_s, is_false))
         yield self._clock.timeout(settings.reaction_s)
-        if not (self.habits.complies[car.number] and (place := travellers.place(car))):
+        if not (self.traits.complies[car.number] and (place := travellers.place(car))):
             return
-        way, report, navigates = travellers.way_ahead(car, place), self._heard, self.habits.navigates[car.number]
+        way, report, navigates = travellers.way_ahead(car, place), self._heard, self.traits.navigates[car.number]
         if is_imagined := is_false and settings.message == "distance" and not navigates:
             report = report.imagined(way)
         if (stretch_m := way.through(report.queue)) is None:
@@ -192,9 +192,9 @@ class Drivers:
             )
         if warning.detour is not None:
             for tell in self.on_detour:
-                tell(car)
+                tell(car, place)
         elif is_imagined:
-            travellers.linger(
+            travellers.slow_down(
                 car, place, self._easing_m(way, stretch_m[0]), stretch_m[1], settings.approach_speed_share
             )
         if settings.approach_speed_share < 1 and (not is_imagined or travellers.incident.area[way.edges].any()):
@@ -210,7 +210,7 @@ class Drivers:
             if (ahead_m := self._easing_m(way, stretch_m[0])) <= 0:
                 travellers.set_pace(car, max(car.pace - _EASING_PER_S, least))
             wait_s = self._least_s(ahead_m) if car.pace > least else _SLOW_LOOK_S
-            yield self._clock.timeout(min(wait_s, _SECOND_THOUGHTS_S))
+            yield self._clock.timeout(min(wait_s, _RECONSIDER_S))
         travellers.set_pace(car, 1.0)
 
     def _easing_m(self, way: WayAhead, tail_m: float) -> float:
@@ -219,19 +219,17 @@ class Drivers:
         return tail_m - max(_EASE_OFF_M, _EASE_OFF_S * float(self._road.roads.speed_mps[at_tail]))
 
     def _avoid(self, car: Traveller, place: RoutePosition, report: Report, elsewhere_s: Floats) -> Edges | None:
-        """This driver knows the delay in the queue, and nothing of how other roads are now."""
+        """This driver is told the delay in the queue, and takes other roads to need `elsewhere_s`."""
         if report.delay_s.sum() <= LEAST_GAIN_S:
             return None
         believed_s = elsewhere_s.copy()
         believed_s[report.queue.edges] = self._usual_s[report.queue.edges] + report.delay_s
-        return self._go_round(car, place, np.minimum(elsewhere_s, believed_s), believed_s, FAMILIARITY)
+        return self._go_round(car, place, believed_s, FAMILIARITY)
 
-    def _go_round(
-        self, car: Traveller, place: RoutePosition, usual_s: Floats, believed_s: Floats, familiarity: float
-    ) -> Edges | None:
+    def _go_round(self, car: Traveller, place: RoutePosition, believed_s: Floats, familiarity: float) -> Edges | None:
         way = self._travellers.way_ahead(car, place)
         committed = self._travellers.committed(car, way)
-        other = way.detour(committed, usual_s, believed_s, self._settings.longest_detour_s, familiarity)
+        other = way.detour(committed, self._usual_s, believed_s, self._settings.longest_detour_s, familiarity)
         return None if other is None else self._travellers.reroute(car, place.step, other)
 
     def _least_s(self, distance_m: float) -> int:

@@ -1,7 +1,7 @@
 """An incident: one jam, the roads around it, and all the cars that are under way while it has a queue."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,10 +10,11 @@ import numpy as np
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 from scenarios.roads import RoadGraph
 from scenarios.seeds import stream
-from sim.closed_loop.area import detour_area, diverted_flows, queue_area
+from sim.closed_loop.area import before_crossing_merges, detour_area, diverted_flows, leading_to, queue_area
 from sim.closed_loop.demand import Flows, mix
-from sim.driving import RunResult
 from sim.jams.jam import Jam
+from sim.jams.record import JamRecord
+from sim.road import CarRecord
 from sim.runs import RunSpec
 from sim.traffic.capacity import Junctions, loads
 from sim.traffic.day import DayTraffic, Hour, Purpose
@@ -66,19 +67,26 @@ def middle_hour(spec: RunSpec) -> Hour:
     return Hour.at((jam.start_s + jam.end_s) / 2, is_weekend=spec.days.is_weekend)
 
 
-def plan_incident(spec: RunSpec, episode: RunResult, drivers: Flows, most_extra_s: float) -> Incident:
-    """`episode` is that of the spec's one jam. Nobody turns away in it, so it shows how far the queue can get."""
-    traffic, (record,), hour = spec.traffic.day, episode.jams, middle_hour(spec)
+def plan_incident(
+    spec: RunSpec, record: JamRecord, episode_cars: Mapping[str, CarRecord], drivers: Flows, most_extra_s: float
+) -> Incident:
+    """`record` is from the episode of the spec's one jam. Nobody turns away in it, so it shows how far the queue gets.
+
+    Of `episode_cars`, only those of a user's files are read.
+    """
+    traffic, hour = spec.traffic.day, middle_hour(spec)
     roads, jam, usual_s = traffic.roads, record.jam, traffic.roads.travel_s + traffic.delay_s(hour)
     span_s = max(jam.start_s - WARM_UP_S, 0), record.dissolved_s + _AFTERMATH_S
     through, local = _city_flows(spec, hour)
-    given, given_route, given_s = _given_cars(episode, span_s)
+    given, given_route, given_s = _given_cars(jam, episode_cars, span_s)
     everyone = through + local + given
     usual = everyone.per_h @ everyone.uses(roads)
 
-    area = queue_area(roads, record)
+    is_drivable = ~before_crossing_merges(roads, traffic.junctions, usual[: len(roads)])
+    is_drivable[jam.edge] = True
+    area = leading_to(roads, queue_area(roads, record) & is_drivable, jam.edge)
     first_mix = mix(roads, through, local, drivers, area, jam.edge) + given
-    area |= detour_area(
+    area |= is_drivable & detour_area(
         roads, traffic.junctions, usual, diverted_flows(roads, first_mix, record, usual_s, most_extra_s)
     )
     flows = mix(roads, through, local, drivers, area, jam.edge)
@@ -113,13 +121,12 @@ def _flows_of(traffic: DayTraffic, hour: Hour) -> Flows:
     return Flows.without_past(routes, traffic.route_flow(np.arange(len(routes)), hour))
 
 
-def _given_cars(episode: RunResult, span_s: tuple[int, int]) -> tuple[Flows, Ints, Floats]:
+def _given_cars(jam: Jam, episode_cars: Mapping[str, CarRecord], span_s: tuple[int, int]) -> tuple[Flows, Ints, Floats]:
     """The cars of a user's files: their routes, and each one's route and departure."""
-    ours = f"{episode.jams[0].jam.name}."
     cars = [
-        journey
-        for name, journey in episode.journeys.items()
-        if not name.startswith(ours) and journey.left_s > span_s[0] and NO_EDGE not in journey.route
+        car
+        for name, car in episode_cars.items()
+        if not name.startswith(f"{jam.name}.") and car.left_s > span_s[0] and NO_EDGE not in car.route
     ]
     counts = Counter(car.route.tobytes() for car in cars)
     number = {route: number for number, route in enumerate(counts)}

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -55,13 +53,12 @@ def drive_incident(
         parts.append((travellers, tail.meetings, drivers.warnings))
 
     plan = RunPlan(jam.name, jams=[jam] if response else [], traffic=traffic, sends_traffic=False)
-    with TemporaryDirectory() as scratch:
-        result = drive(city, settings, plan, Path(scratch), part=loaded, prepare=prepare)
+    result = drive(city, settings, plan, None, part=loaded, prepare=prepare)
     ((travellers, meetings, warnings),) = parts
     cars = travellers.cars
     is_diverted = np.array([car.is_diverted for car in cars], bool)
     driven_m = incident.flows.sums(roads.length_m)[incident.route_of]
     driven_m[is_diverted] = [roads.length_m[car.route].sum() for car in cars if car.is_diverted]
-    took_s = np.array([car.due_s[-1] + car.unearned_s for car in cars]) - incident.depart_s
+    took_s = np.array([car.due_s[-1] + car.shortcut_s for car in cars]) - incident.depart_s
     longest_m = max((float(record.reach_m.max()) for record in result.jams), default=0)
     return IncidentResult(took_s, driven_m, is_diverted, meetings, warnings, longest_m, travellers.lifted)

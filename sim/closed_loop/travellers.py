@@ -1,7 +1,9 @@
 """An incident's cars from door to door: in SUMO while they are in its area, and at the hour's usual pace elsewhere."""
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,9 @@ from scenarios.records import Bools, Edges, Floats
 from sim.closed_loop.incident import Incident, step_times_s
 from sim.road import Car, Fate, Process, Road
 from sim.traffic.inflow import run_out
+
+TOP_SPEED_SHARE = 1.1
+"""Of the limit. No car is faster."""
 
 _COMFORTABLE_MPS2 = 3.0
 _TURN_IN_M = 10.0
@@ -49,8 +54,8 @@ class Traveller:
     """How often its next leg was planned. A process that waits with an older plan gives up."""
     pace: float = 1.0
     is_diverted: bool = False
-    unearned_s: float = 0.0
-    """What counts towards its trip's time, on top of what it drove."""
+    shortcut_s: float = 0.0
+    """By how much its detour is quicker than its planned route on a usual day. That is added to its time."""
 
 
 class Travellers:
@@ -71,6 +76,8 @@ class Travellers:
         self._expected: set[Traveller] = set()
         self._turns_taken = defaultdict[int, set[int]](set)
         self._is_open = True
+        self._leg_ends: dict[tuple[bytes, int], int] = {}
+        self._route_of, self._marks = incident.route_of.tolist(), cache(self._find_marks)
 
     def on(self, edges: Bools) -> list[Traveller]:
         """The cars whose planned routes touch these edges."""
@@ -97,8 +104,9 @@ class Travellers:
             step = int(car.due_s.searchsorted(road.now_s, "right")) - 1
             if not 0 <= step < len(car.route):
                 return None
-            share = (road.now_s - car.due_s[step]) / (car.due_s[step + 1] - car.due_s[step])
-            return RoutePosition(step, float(share * roads.length_m[car.route[step]]))
+            begun_s, ends_s = car.due_s[step : step + 2].tolist()
+            share = (road.now_s - begun_s) / (ends_s - begun_s)
+            return RoutePosition(step, share * roads.length_m.item(car.route.item(step)))
         if road.is_pending(leg.name):
             return RoutePosition(leg.first, 0.0)
         if not road.is_driving(leg.name):
@@ -108,7 +116,15 @@ class Travellers:
         return RoutePosition(step, float(min(roads.lane_start_m[edge] + lane_m, roads.length_m[edge])))
 
     def along_m(self, car: Traveller, place: RoutePosition) -> float:
-        return float(self.road.roads.length_m[car.route[: place.step]].sum()) + place.offset_m
+        """For a car on its planned route."""
+        return self._marks(self._route_of[car.number])[0][place.step] + place.offset_m
+
+    def soonest_s(self, car: Traveller, from_m: float, to_m: float) -> int:
+        """No car gets from one point of its planned route to another sooner."""
+        starts_m, starts_s, top_mps = self._marks(self._route_of[car.number])
+        first, last = bisect(starts_m, from_m, 1) - 1, bisect(starts_m, to_m, 1) - 1
+        on_last_s, on_first_s = (to_m - starts_m[last]) / top_mps[last], (from_m - starts_m[first]) / top_mps[first]
+        return max(int(starts_s[last] + on_last_s - starts_s[first] - on_first_s), 1)
 
     def way_ahead(self, car: Traveller, place: RoutePosition) -> WayAhead:
         return WayAhead(self.road.roads, car.route[place.step :], place.offset_m)
@@ -134,7 +150,7 @@ class Travellers:
         planned_s, usual_s = (
             step_times_s(self.road.roads, self.incident.usual_s, own).sum() for own in (planned, route)
         )
-        car.unearned_s, times_s[0] = max(planned_s - usual_s, 0), car.times_s[step]
+        car.shortcut_s, times_s[0] = max(planned_s - usual_s, 0), car.times_s[step]
         self._wait_for_room(ahead, times_s, is_new, self.road.now_s if car.leg else car.due_s[step])
         car.route, car.is_diverted = route, True
         self._retime(car, step, times_s)
@@ -149,7 +165,7 @@ class Travellers:
             self.road.sumo.api.vehicle.setSpeedFactor(car.leg.name, share)
         car.pace = share
 
-    def linger(self, car: Traveller, place: RoutePosition, from_m: float, until_m: float, share: float) -> None:
+    def slow_down(self, car: Traveller, place: RoutePosition, from_m: float, until_m: float, share: float) -> None:
         """Outside SUMO, drive a stretch of the way ahead at this share of the speed."""
         roads, way = self.road.roads, self.way_ahead(car, place)
         ends_m = np.append(way.starts_m, way.starts_m[-1] + roads.length_m[way.edges[-1]])
@@ -199,7 +215,19 @@ class Travellers:
         )
         self._plan_leg(car, last)
 
+    def _find_marks(self, route: int) -> tuple[list[float], list[float], list[float]]:
+        """For each edge of a planned route: where it starts, how soon a car could be there, and its top speed."""
+        edges, roads = self.incident.flows.routes[route], self.road.roads
+        length_m, top_mps = roads.length_m[edges], TOP_SPEED_SHARE * roads.speed_mps[edges]
+        starts_m, starts_s = ([0.0, *each[:-1].cumsum().tolist()] for each in (length_m, length_m / top_mps))
+        return starts_m, starts_s, top_mps.tolist()
+
     def _leg_end(self, route: Edges, step: int) -> int:
+        if (key := (route.tobytes(), step)) not in self._leg_ends:
+            self._leg_ends[key] = self._find_leg_end(route, step)
+        return self._leg_ends[key]
+
+    def _find_leg_end(self, route: Edges, step: int) -> int:
         """A leg runs a little past the area, and goes on if that leads back into it."""
         area, inside = self.incident.area, step + 1
         while True:

@@ -8,7 +8,7 @@ import pytest
 from experiments import queue_warning
 from experiments.closed_loop.advisor import RecordedAdvisor
 from experiments.closed_loop.job import services_of
-from experiments.closed_loop.recordings import held
+from experiments.closed_loop.recordings import read_once
 from experiments.closed_loop.runs import Incidents
 from experiments.jobs.predictor_specs import check_predictors
 from experiments.jobs.request import Request
@@ -146,8 +146,8 @@ def test_a_car_is_warned_where_the_open_loop_warns_its_trip_of_the_same_queue(
     evaluation = evaluate(study, conditions, scenario.warning, [checked], WORKERS, Timings())
     incidents, context = Incidents.plan(study, scenario, simulated.jammed, WORKERS), evaluation.context
     (planned,), (service,) = incidents.planned, services_of(checked.spec, incidents, evaluation, WORKERS)
-    incident = planned.incident
-    advisor = RecordedAdvisor(context, service, incident, incidents.pool, planned.strangers, range_m)
+    incident = planned.read()
+    advisor = RecordedAdvisor(context, service, incident, incidents.pool, planned.trips_without_past, range_m)
     queue = Queue(np.array([incident.jam.edge], np.int32), np.array([50.0]), np.array([200.0]))
     rows = np.array([[0, incident.jam.edge, 50, 200, -np.inf, np.inf]])
     day = Day(0, Stretches.of_rows(rows), Stretches.of_rows(rows))
@@ -157,13 +157,13 @@ def test_a_car_is_warned_where_the_open_loop_warns_its_trip_of_the_same_queue(
 
     closed_m, open_m, source = [], [], service.source
     for route in np.flatnonzero(incident.flows.past != NO_PAST).tolist():
-        test, observed = held(incidents.pool)[incident.flows.past[route]]
+        test, observed = read_once(incidents.pool)[incident.flows.past[route]]
         driver, (track,) = observed.trip.driver, observed.truth
         warn = context.warner(source, source.of(driver) if isinstance(source, Forecasts) else None)
         warned_s = warn(context.pieces(driver)[test], np.array([60.0]), np.array([0.4])).time_s.min(initial=np.inf)
         at_m = np.append(driven_m(study.city.roads, track) + track.offset_m[0], np.inf)
         open_m.append(at_m[track.time_s.searchsorted(warned_s)])
-        closed_m.append(advisor.outlook(route, -1, queue)[0])
+        closed_m.append(advisor.next_warning_m(route, -1, queue)[0])
         assert advisor.earliest_m(route) <= closed_m[-1]
     assert closed_m == pytest.approx(open_m)
     assert 0 < np.isfinite(open_m).sum() < len(open_m)

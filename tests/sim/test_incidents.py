@@ -1,89 +1,35 @@
 """Incidents on a road with one way round, where the answers can be worked out on paper."""
 
-import math
 from xml.etree import ElementTree as ET
 
 import numpy as np
 import pytest
 
-from agents.response import WayAhead, draw_habits
+from agents.response import WayAhead, draw_traits
 from scenarios.records import Queue
 from scenarios.settings.closed_loop import ClosedLoopSettings
-from scenarios.settings.scenario import Scenario
 from sim import driving
-from sim.closed_loop.demand import Flows
 from sim.closed_loop.drivers import Report
-from sim.closed_loop.incident import Incident
-from sim.closed_loop.run import drive_incident
-from sim.jams.jam import Jam
-from sim.runs import RunSettings
 from sim.sumo import lane_capacity_per_s, start_sumo
-from sim.traffic.city_traffic import CityTraffic, traffic_folder
-from tests.support.small_maps import city_of, draw_map, edges_named
-
-DIRECT, ROUND = ("Far", "In", "Main", "Out"), ("Far", "In", "Bypass", "Neck", "Out")
-LOCAL = ("Side", "Bypass", "Neck", "Out")
-ALL = {*DIRECT, *ROUND, *LOCAL}
-NOBODY = {"navigation_share": 0, "turn_away_share": 0, "compliance": 1, "reaction_s": 0, "approach_speed_share": 1}
-FORK_M, NECK_MPS = 2400, 5 / 3.6
+from tests.support.fork import (
+    ALL,
+    DIRECT,
+    FORK_M,
+    LOCAL,
+    NECK_MPS,
+    ROUND,
+    delays_h,
+    drive,
+    fork_city,
+    incident_on,
+    with_queue,
+)
+from tests.support.small_maps import edges_named
 
 
 @pytest.fixture(scope="module")
 def city(tmp_path_factory):
-    """One-way at 54 km/h. Far (2,000 m) and In (400 m) fork into Main (900 m) and Bypass, which meet again at Out.
-
-    Bypass also takes the cars of Side, and ends in Neck: 30 m at walking pace, which passes 545 cars an hour.
-    """
-    points = {0: (-2000, 0), 1: (0, 0), 2: (400, 0), 3: (1300, 0), 4: (1800, 0), 5: (400, -200), 6: (1300, -200)}
-    points |= {7: (900, 600), 8: (1300, -40), 9: (0, -400)}
-    ways = {"Far": (10, 1), "In": (1, 2), "Main": (2, 3), "Bypass": (2, 5, 6, 8), "Neck": (8, 3), "Side": (9, 2)}
-    ways |= {"Out": (3, 4), "Back": (4, 7, 10)}
-    other = {"Neck": {"maxspeed": "5"}, "Out": {"lanes": "2"}, "Side": {"highway": "tertiary"}}
-    tags = {"oneway": "yes", "lanes": "1", "maxspeed": "54", "highway": "primary"}
-    drawn = [(path, tags | {"name": name} | other.get(name, {})) for name, path in ways.items()]
-    return city_of(draw_map(points | {10: points[0]}, drawn), tmp_path_factory.mktemp("fork"))
-
-
-def incident_on(city, departures_s, *, on="Main", severity=1.0, end_s=900, area=ALL, spare_per_h=1e6):
-    """A jam from second 300 on, and the departures on each route."""
-    roads, (edge,) = city.roads, edges_named(city.roads, on)
-    jam = Jam("j", "slowdown" if severity < 1 else "full_closure", int(edge), 400.0, 300, end_s, severity)
-    flows = Flows.without_past([edges_named(roads, *way) for way in departures_s], np.ones(len(departures_s)))
-    route_of = np.repeat(np.arange(len(departures_s)), list(map(len, departures_s.values())))
-    usual_per_h, depart_s = np.zeros(len(roads)), np.concatenate(list(departures_s.values())).astype(float)
-    in_area, until_s = np.isin(roads.street, list(area)), max(end_s, int(depart_s.max()))
-    return Incident(
-        jam, until_s, in_area, roads.travel_s, usual_per_h, usual_per_h + spare_per_h, flows, route_of, depart_s
-    )
-
-
-class Script:
-    """Warns the cars of the first route once they have come this far and a queue is reported."""
-
-    def __init__(self, at_m):
-        self.at_m = at_m
-
-    def earliest_m(self, route):
-        return math.inf if route else 0
-
-    def outlook(self, route, along_m, queue):
-        return self.at_m, 0
-
-
-def drive(city, incident, warned_at_m=None, *, scenario=None, **response):
-    equip = None if warned_at_m is None else lambda _, drivers: drivers.equip(Script(warned_at_m))
-    settings, traffic = RunSettings.of(Scenario(**scenario or {})), CityTraffic(traffic_folder(city))
-    return drive_incident(city, traffic, settings, incident, ClosedLoopSettings(**NOBODY | response), equip)
-
-
-def delays_h(city, incident, *outcomes):
-    clear = drive_incident(city, CityTraffic(traffic_folder(city)), RunSettings.of(Scenario()), incident, None)
-    return [(outcome.took_s - clear.took_s).sum() / 3600 for outcome in outcomes]
-
-
-def with_queue(city, departures_s, *, on="Main", **settings):
-    """These cars, behind twenty that stand at a closure until second 900."""
-    return incident_on(city, {DIRECT: departures_s, (on,): range(300, 360, 3)}, on=on, **settings)
+    return fork_city(tmp_path_factory.mktemp("fork"))
 
 
 @pytest.mark.parametrize("area", [ALL, {"Main", "Out"}], ids=["room for the queue", "most cars wait to enter"])
@@ -273,7 +219,7 @@ def test_an_imagined_queue_is_as_far_as_long_and_as_slow_as_the_real_one(city):
 
 
 def test_shares_are_met_and_the_equipped_stay_so_as_the_share_grows():
-    few, many = (draw_habits(0, "j", 4000, ClosedLoopSettings(equipped_share=share)) for share in (0.2, 0.6))
+    few, many = (draw_traits(0, "j", 4000, ClosedLoopSettings(equipped_share=share)) for share in (0.2, 0.6))
 
     assert (few.is_equipped <= many.is_equipped).all()
     assert np.mean(many, axis=1) == pytest.approx([0.6, 0.8, 0.2, 0.1], abs=0.02)
