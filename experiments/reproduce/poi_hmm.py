@@ -57,15 +57,15 @@ class StepScores(NamedTuple):
 
 # Each figure's label, and what the paper gives for schemes 1 and 2.
 _FIGURES = (
-    ("NextVisit place, state known", "82%", None),
-    ("NextVisit place, state unknown", None, None),
-    ("NextVisit slot, state known", "over 80% for some", None),
-    ("NextVisit slot, state unknown", None, None),
-    ("NextVisit place, median over the places", "over 75%", None),
-    ("NextVisit place, median over the slots", "over 70%", "about 50%"),
-    ("NextVisit place, where it is another than the present", None, None),
-    ("NextVisit place, without the iterative update", None, None),
-    ("NextVisit place, with a model for each driver", None, None),
+    ("Next place, state known", "82%", None),
+    ("Next place, state unknown", None, None),
+    ("Next slot, state known", "over 80% for some", None),
+    ("Next slot, state unknown", None, None),
+    ("Next place, median over the places", "over 75%", None),
+    ("Next place, median over the slots", "over 70%", "about 50%"),
+    ("Next place, where it is another than the present", None, None),
+    ("Next place, without the iterative update", None, None),
+    ("Next place, with a model for each driver", None, None),
     ("Passes of the update that were kept", "7", None),
 )
 
