@@ -150,9 +150,11 @@ def _blend(
         # The paper updates the product of this row and the emissions, which leaves the emissions open.
         # Each next state takes the product's relative change in proportion to its chance.
         change = rate * (mix_rows(expected, emission) / mix_rows(row, emission) - 1)
+        totals = np.zeros(len(row))
+        for symbol in range(len(change)):  # outermost, so that no sum waits for its own last term
+            for state in range(len(row)):
+                totals[state] += emission[state, symbol] * change[symbol]
         for state in range(len(row)):
-            total = 0.0
+            share, scale = row[state], 1 / (1 + row[state] * totals[state])
             for symbol in range(len(change)):
-                emission[state, symbol] *= 1 + row[state] * change[symbol]
-                total += emission[state, symbol]
-            emission[state] /= total
+                emission[state, symbol] *= (1 + share * change[symbol]) * scale

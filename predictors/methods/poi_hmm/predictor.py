@@ -1,5 +1,6 @@
 """The HMM over points of interest as a predictor for one driver."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -13,7 +14,7 @@ from predictors.methods.poi_hmm.chain import NextVisit, PoiChain, Visits, slot_o
 from predictors.methods.poi_hmm.points import find_points
 from predictors.routes.history import History
 from predictors.routes.places import Places, cluster_places
-from scenarios.records import Floats, Trip
+from scenarios.records import Floats, Ints, Trip
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class VisitModel:
     chain: PoiChain
     latest: Visits
     typical_trip: timedelta
+    times: Floats
+    """For each trip, the slots of its departure and its arrival, and its duration in seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,14 +56,10 @@ class PoiHmm(DestinationPredictor[VisitModel]):
         return chain.refine(visits, rate=self.blend_rate, most_passes=self.most_passes)
 
     def fit_destinations(self, history: History) -> VisitModel:
-        visits = self._visits(history)
-        begins = np.flatnonzero(~visits.follows).max(initial=0)
-        typical_s = np.median([trip.end_s - trip.start_s for trip in history.trips] or [0.0])
-        latest = Visits(visits.place[begins:], visits.slot[begins:], visits.follows[begins:])
-        return VisitModel(self.fit_chain(visits, history.size), latest, timedelta(seconds=float(typical_s)))
+        return self._fit(history, self._times(history.trips))
 
     def learn_destinations(self, learned: VisitModel, history: History) -> VisitModel:
-        return self.fit_destinations(history)
+        return self._fit(history, np.vstack([learned.times, self._times(history.trips[-1:])]))
 
     def start_destinations(self, learned: VisitModel, state: TripState, now: Progress) -> Floats:
         return self._next(learned, state.origin % state.history.size, now.departure).place[:-1]
@@ -86,15 +85,29 @@ class PoiHmm(DestinationPredictor[VisitModel]):
         fit = -0.5 * (apart_h / self.clock_h) ** 2
         return learned.chain.given_clock(expected, np.exp(fit - fit.max()))
 
-    def _visits(self, history: History) -> Visits:
-        """A trip that starts where the last did not end begins a new sequence, with a visit to its origin."""
-        origins, destinations = history.origins % history.size, history.destinations % history.size
-        slots = [slot_of(when, self.slots) for trip in history.trips for when in (trip.departure, arrival(trip))]
-        kept = np.ones(len(slots), np.bool_)
-        kept[2::2] = origins[1:] != destinations[:-1]
-        places = np.column_stack([origins, destinations]).ravel()
-        return Visits(places[kept], np.array(slots, np.int64)[kept], (np.arange(len(slots)) % 2 == 1)[kept])
+    def _times(self, trips: Sequence[Trip]) -> Floats:
+        rows = [
+            (slot_of(trip.departure, self.slots), slot_of(_arrival(trip), self.slots), trip.end_s - trip.start_s)
+            for trip in trips
+        ]
+        return np.reshape(rows, (-1, 3))
+
+    def _fit(self, history: History, times: Floats) -> VisitModel:
+        visits = _visits(history, times[:, :2].astype(np.int64).ravel())
+        begins = np.flatnonzero(~visits.follows).max(initial=0)
+        latest = Visits(visits.place[begins:], visits.slot[begins:], visits.follows[begins:])
+        typical_trip = timedelta(seconds=float(np.median(times[:, 2])) if len(times) else 0)
+        return VisitModel(self.fit_chain(visits, history.size), latest, typical_trip, times)
 
 
-def arrival(trip: Trip) -> datetime:
+def _visits(history: History, slots: Ints) -> Visits:
+    """A trip that starts where the last did not end begins a new sequence, with a visit to its origin."""
+    origins, destinations = history.origins % history.size, history.destinations % history.size
+    kept = np.ones(len(slots), np.bool_)
+    kept[2::2] = origins[1:] != destinations[:-1]
+    places = np.column_stack([origins, destinations]).ravel()
+    return Visits(places[kept], slots[kept], (np.arange(len(slots)) % 2 == 1)[kept])
+
+
+def _arrival(trip: Trip) -> datetime:
     return trip.departure + timedelta(seconds=trip.end_s - trip.start_s)

@@ -9,6 +9,7 @@ from scenarios.runtime.compiling import compiled
 
 _CORNER_SPACING_M = 100.0
 _PROBE_SPACING_M = 50.0
+_ROUNDING_M = 1e-6
 
 
 @dataclass
@@ -24,11 +25,12 @@ class Lines:
     def place(self, trip_xy_m: Floats, within_m: float) -> int:
         """The line that this trip repeats, by the mean of the distances both ways, or else a new one made of it."""
         line = np.vstack([trip_xy_m[:1], _spaced(trip_xy_m, trip_xy_m[0], _CORNER_SPACING_M), trip_xy_m[-1:]])
-        to_others_m = _distances_m(self.xy_m, self.start, line)
+        to_others_m = _distances_m(self.xy_m, self.start, line, 2 * within_m)
         apart_m = np.full(len(self), np.inf)
         for other in np.flatnonzero(to_others_m < 2 * within_m):
             points = self.xy_m[self.start[other] : self.start[other + 1]]
-            apart_m[other] = (to_others_m[other] + _distances_m(line, np.array([0, len(line)]), points)[0]) / 2
+            back_m = _distances_m(line, np.array([0, len(line)]), points, 2 * within_m)[0]
+            apart_m[other] = (to_others_m[other] + back_m) / 2
         if (apart_m < within_m).any():
             return int(apart_m.argmin())
         self.xy_m = np.vstack([self.xy_m, line])
@@ -37,26 +39,45 @@ class Lines:
 
 
 class LineDistances:
-    """The mean distance from a growing trip to each line, whose segments it must meet in their order."""
+    """The mean distance from a growing trip to the nearest lines, whose segments it must meet in their order.
 
-    def __init__(self, lines: Lines, start_xy_m: Floats) -> None:
-        self._lines = lines
-        self._sums_m = np.zeros(len(lines.xy_m))
-        self._latest_xy_m = start_xy_m
-        self._count = 1
-        _align(lines.xy_m, lines.start, np.array([start_xy_m]), self._sums_m)
+    A sum of distances only grows, so a line that has fallen far behind waits until it could be among the nearest again.
+    """
+
+    def __init__(self, lines: Lines, start_xy_m: Floats, tie_m: float) -> None:
+        self._lines, self._tie_m = lines, float(tie_m)
+        self._probes = np.array([start_xy_m], float)
+        self._sums_m, self._aligned = np.zeros(len(lines.xy_m)), np.zeros(len(lines), np.int64)
 
     def extend(self, xy_m: Floats) -> Floats:
-        """Take in more fixes, and return the distances."""
-        probes = _spaced(xy_m, self._latest_xy_m, _PROBE_SPACING_M)
-        if len(probes):
-            self._latest_xy_m = probes[-1]
-            self._count += len(probes)
-        return np.asarray(_align(self._lines.xy_m, self._lines.start, probes, self._sums_m) / self._count)
+        """Take in more fixes, and return the distances. One that is over `tie_m` above the least may be infinite."""
+        self._probes = np.concatenate([self._probes, _spaced(xy_m, self._probes[-1], _PROBE_SPACING_M)])
+        lines = self._lines
+        found: Floats = _nearest_m(lines.xy_m, lines.start, self._probes, self._sums_m, self._aligned, self._tie_m)
+        return found
 
 
-def _distances_m(xy_m: Floats, start: Ints, points: Floats) -> Floats:
-    return np.asarray(_align(xy_m, start, points, np.zeros(len(xy_m))) / len(points))
+@compiled()
+def _nearest_m(xy_m: Floats, start: Ints, points: Floats, sums_m: Floats, aligned: Ints, tie_m: float) -> Floats:
+    distances_m, least_m = np.full(len(aligned), np.inf), np.inf
+    for line in np.argsort(sums_m[start[1:] - 2] / np.maximum(aligned, 1)):
+        rows, most_m = slice(start[line], start[line + 1]), (least_m + tie_m + _ROUNDING_M) * len(points)
+        aligned[line] += _align(xy_m[rows], points[aligned[line] :], sums_m[rows], most_m)
+        if aligned[line] == len(points):
+            distances_m[line] = sums_m[rows][-2] / len(points)
+            least_m = min(least_m, distances_m[line])
+    return distances_m
+
+
+@compiled()
+def _distances_m(xy_m: Floats, start: Ints, points: Floats, most_m: float) -> Floats:
+    """The mean distance from the points to each line. One that is over `most_m` may be infinite."""
+    distances_m, sums_m = np.full(len(start) - 1, np.inf), np.zeros(len(xy_m))
+    for line in range(len(distances_m)):
+        rows = slice(start[line], start[line + 1])
+        if _align(xy_m[rows], points, sums_m[rows], most_m * len(points)) == len(points):
+            distances_m[line] = sums_m[rows][-2] / len(points)
+    return distances_m
 
 
 @compiled()
@@ -71,15 +92,19 @@ def _spaced(xy_m: Floats, after: Floats, spacing_m: float) -> Floats:
 
 
 @compiled()
-def _align(xy_m: Floats, start: Ints, points: Floats, sums_m: Floats) -> Floats:
-    """`sums_m[row]` is the least summed distance of all points so far, using no segment after that row."""
-    for point in points:
-        for line in range(len(start) - 1):
-            least_m = np.inf
-            for row in range(start[line], start[line + 1] - 1):
-                along_x, along_y = xy_m[row + 1, 0] - xy_m[row, 0], xy_m[row + 1, 1] - xy_m[row, 1]
-                to_x, to_y = point[0] - xy_m[row, 0], point[1] - xy_m[row, 1]
-                share = min(max((to_x * along_x + to_y * along_y) / (along_x**2 + along_y**2 + 1e-9), 0.0), 1.0)
-                distance_m = np.sqrt((to_x - share * along_x) ** 2 + (to_y - share * along_y) ** 2)
-                sums_m[row] = least_m = min(least_m, sums_m[row] + distance_m)
-    return sums_m[start[1:] - 2]
+def _align(line_xy_m: Floats, points: Floats, sums_m: Floats, most_m: float) -> int:
+    """Add points until their sum passes `most_m`, and return how many were added.
+
+    `sums_m[row]` is the least summed distance of all points so far, using no segment after that row.
+    """
+    for added, point in enumerate(points):
+        if sums_m[-2] > most_m:
+            return added
+        least_m = np.inf
+        for row in range(len(line_xy_m) - 1):
+            along_x, along_y = line_xy_m[row + 1, 0] - line_xy_m[row, 0], line_xy_m[row + 1, 1] - line_xy_m[row, 1]
+            to_x, to_y = point[0] - line_xy_m[row, 0], point[1] - line_xy_m[row, 1]
+            share = min(max((to_x * along_x + to_y * along_y) / (along_x**2 + along_y**2 + 1e-9), 0.0), 1.0)
+            distance_m = np.sqrt((to_x - share * along_x) ** 2 + (to_y - share * along_y) ** 2)
+            sums_m[row] = least_m = min(least_m, sums_m[row] + distance_m)
+    return len(points)

@@ -44,7 +44,8 @@ class FroehlichKrumm(WholeRoutePredictor[RouteGroups]):
         return learned
 
     def start_search(self, learned: RouteGroups, roads: RoadGraph, now: Progress) -> tuple[Routes, Any]:
-        return learned.routes, (LineDistances(learned.lines, now.start_xy_m), np.array(learned.line_of_route, np.int64))
+        distances = LineDistances(learned.lines, now.start_xy_m, self.tie_m)
+        return learned.routes, (distances, np.array(learned.line_of_route, np.int64))
 
     def pick(self, search: tuple[LineDistances, Ints], roads: RoadGraph, now: Progress) -> Ints:
         comparison, line_of_route = search

@@ -78,7 +78,7 @@ def test_the_poi_study_runs_on_recorded_and_simulated_drivers(monkeypatch, tmp_p
     monkeypatch.setattr(StudyOptions, "city", lambda *_: town)
     found = figures(poi_hmm.run(StudyOptions(tmp_path, None, InThisProcess())))
     assert [found["Drivers and places", "Drivers", column] for column in ("recorded", "simulated")] == [2, 3]
-    assert found["Scheme 2: the slot is hidden", "NextVisit slot, state known", "simulated, by half hours"] == 1
+    assert found["Scheme 2: the slot is hidden", "Next slot, state known", "simulated, by half hours"] == 1
 
 
 def test_the_split_by_time_trains_on_the_past_only(commutes):

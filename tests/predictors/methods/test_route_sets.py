@@ -143,6 +143,19 @@ def test_like_trips_merge_and_the_way_back_does_not():
     lines = Lines()
     trips = east, east + np.array([0, 30]), east[::-1].copy(), east + np.array([0, 200])
     assert [lines.place(trip, 80.0) for trip in trips] == [0, 0, 1, 2]
-    distances_m = LineDistances(lines, trips[1][0]).extend(trips[1][:100])
+    distances_m = LineDistances(lines, trips[1][0], tie_m=np.inf).extend(trips[1][:100])
     assert distances_m[[0, 2]] == pytest.approx([30, 170])
     assert distances_m[1] > 150
+
+
+@given(seeds, st.sampled_from([0, 15, 200]))
+def test_lines_that_wait_change_nothing_among_the_nearest(seed, tie_m):
+    lines, (trip, *others) = Lines(), np.random.default_rng(seed).normal(0, 60, (12, 40, 2)).cumsum(axis=1)
+    for other in others:
+        lines.place(other, 80.0)
+    lazy, full = LineDistances(lines, trip[0], tie_m), LineDistances(lines, trip[0], np.inf)
+    for fixes in np.split(trip, 10):
+        found_m, exact_m = lazy.extend(fixes), full.extend(fixes)
+        nearest = exact_m <= exact_m.min() + tie_m
+        assert (found_m <= found_m.min() + tie_m).tolist() == nearest.tolist()
+        assert found_m[nearest].tolist() == exact_m[nearest].tolist()
