@@ -58,6 +58,14 @@ def check(
 
 
 @app.command()
+def keys() -> None:
+    """Print every key of a scenario file with its default and meaning, as Markdown."""
+    from scenarios.key_reference import key_reference
+
+    typer.echo(key_reference())
+
+
+@app.command()
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete all but downloaded maps. Not during a run.")] = False,
 ) -> None:
