@@ -15,7 +15,7 @@ from scenarios.runtime.compiling import compiled
 
 @dataclass(frozen=True, kw_only=True)
 class Aco(DestinationPredictor[None]):
-    """At each junction, a place is as likely as the pheromone that trips to it have left on the current edge."""
+    """Ant colony: a destination is as likely as the pheromone that past trips to it have left on the current edge."""
 
     other_origins: Share = 0.3
     """The weight of trails that began at another place."""

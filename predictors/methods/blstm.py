@@ -71,7 +71,7 @@ class LazyNetwork:
 
 @dataclass(frozen=True, kw_only=True)
 class Blstm(NetworkSettings, DestinationPredictor[LazyNetwork]):
-    """The network alone, asked at every junction."""
+    """A bidirectional LSTM that predicts the destination from the junctions passed."""
 
     refit_days: NonNegativeFloat = 7.0
 

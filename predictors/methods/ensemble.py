@@ -42,7 +42,7 @@ class _Candidates:
 
 @dataclass(frozen=True, kw_only=True)
 class ForestBlstm(ForestSettings, NetworkSettings, DestinationPredictor[EnsembleModel]):
-    """The forest predicts first and the network later, and a place that would be a detour by now is dropped."""
+    """rf early in a trip and blstm later. A destination is dropped once the way there would be a detour."""
 
     refit_days: NonNegativeFloat = 7.0
     forest_until: NonNegativeInt = 40

@@ -45,7 +45,7 @@ class ForestSettings(CheckedSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class Forest(ForestSettings, DestinationPredictor[ForestTable]):
-    """The forest alone, which predicts once, at departure."""
+    """A random forest that predicts the destination at departure, from the origin, time of day and weekday."""
 
     refit_days: NonNegativeFloat = 7.0
 

@@ -13,7 +13,7 @@ from scenarios.records import Floats, Ints
 
 @dataclass(frozen=True, kw_only=True)
 class Hmm(CountingPredictor):
-    """A trip is one observation, so Viterbi comes down to the prior times the emission."""
+    """A hidden Markov model that predicts the destination from the origin and the weekday."""
 
     def emissions(self, weekdays: Ints, origins: Ints, destinations: Ints, size: int) -> Floats:
         """The chance of each weekday and origin given the destination, indexed by those three."""

@@ -14,7 +14,7 @@ _SLIGHT_BEND_DEG = 45.0
 
 @dataclass(frozen=True)
 class MainRoad(Predictor[RoadGraph, None]):
-    """One path: along the same street, else the same class of road, else straight on, until the road ends."""
+    """One path: along the same street, else straight on, else the same class of road, until the road ends."""
 
     def fit(self, past: Past) -> RoadGraph:
         return past.roads

@@ -39,7 +39,7 @@ class CountingPredictor(DestinationPredictor[Floats]):
 
 @dataclass(frozen=True, kw_only=True)
 class Markov(CountingPredictor):
-    """The destination follows from the origin alone."""
+    """A Markov chain that predicts the destination from the origin."""
 
     def transitions(self, origins: Ints, destinations: Ints, size: int) -> Floats:
         """The chance of each destination (column) from each origin (row)."""

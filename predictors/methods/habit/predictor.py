@@ -18,7 +18,7 @@ from scenarios.roads import RoadGraph
 
 @dataclass(frozen=True, kw_only=True)
 class Habit(CheckedSettings, Predictor[HabitModel, HabitState]):
-    """Ours: a network weighs the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
+    """Neural networks weigh the driver's past routes, likely goals, the fleet's choices and the map at each turn."""
 
     fleet: bool = True
     """Use other drivers' trips."""

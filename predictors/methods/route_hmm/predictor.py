@@ -33,7 +33,7 @@ class TrainingSet:
 
 @dataclass(frozen=True, kw_only=True)
 class RouteHmm(WholeRoutePredictor[TrainingSet]):
-    """Junctions are observed, and the sets of routes that pass them in one direction are hidden."""
+    """A hidden Markov model that predicts whole routes from the junctions passed."""
 
     extension_weight: Share = 0.2
     """What an added route counts for beside a driven one. At 0, none is added."""
