@@ -78,7 +78,7 @@ def test_an_edit_of_imported_code_or_its_data_gives_another_key(tmp_path):
     for package in PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
     (tmp_path / "sim/stage.py").write_text("def work():\n    from scenarios.settings import (\n        maps,\n    )\n")
-    script = "from scenarios.cache import entry_for; from sim.stage import work; print(entry_for('stage', work))"
+    script = "from scenarios.runtime import cache; from sim.stage import work; print(cache.entry_for('stage', work))"
 
     def key_after_editing(file):
         with (tmp_path / file).open("a") as source:
