@@ -114,7 +114,7 @@ def _thinned(flows: Flows, most: int, area: Bools) -> Flows:
 def at_even_steps(per_h: Floats, count: int) -> Ints:
     """The rows of a systematic sample of the cars."""
     running = per_h.cumsum()
-    return np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count)
+    return np.asarray(np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count))
 
 
 def _order(route: Edges, area: Bools) -> tuple[bytes, bytes]:
