@@ -1,3 +1,4 @@
+from dataclasses import replace
 from textwrap import dedent
 
 import pytest
@@ -119,6 +120,25 @@ def test_a_dependency_that_changes_during_the_run_fails_it(study, tmp_path):
 def test_state_that_passes_between_drivers_fails_the_run(study, kind):
     with pytest.raises(PredictorError, match=f"{kind} gave driver .* other forecasts"):
         run(study, f"{PLUGINS}:{kind}")
+
+
+def test_the_fleet_is_fitted_once_for_all_batches_and_once_for_the_repeat(study, tmp_path, monkeypatch):
+    text = """
+        from predictors.methods.main_road import MainRoad
+
+        class NotesFits(MainRoad):
+            def fit_fleet(self, roads, trips):
+                with open(__file__ + ".fits", "a") as notes:
+                    notes.write("x")
+                return len(trips)
+    """
+    (tmp_path / "notes.py").write_text(dedent(text))
+    monkeypatch.setattr("experiments.pipeline.forecasting._DRIVERS_PER_BATCH", 2)
+    alike = {
+        name: replace(own, fleet_until_s=study.drivers["ann"].fleet_until_s) for name, own in study.drivers.items()
+    }
+    run(replace(study, drivers=alike), f"{tmp_path}/notes.py:NotesFits")
+    assert (tmp_path / "notes.py.fits").read_text() == "xx"
 
 
 def test_a_fleet_model_need_not_pickle_and_workers_change_no_forecast(study):
