@@ -1,5 +1,6 @@
 """The process that does one job. Its arguments are the folder for the order and the answer, and its parent's id."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -99,3 +100,4 @@ def main(folder: Path, parent_id: int) -> None:
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), int(sys.argv[2]))
+    gc.freeze()  # or the exit would walk all of numba and pandas

@@ -1,5 +1,6 @@
 """Running a stage's tasks in spawned processes, and showing how far they are."""
 
+import atexit
 import gc
 import os
 import pickle
@@ -174,5 +175,6 @@ def _start_worker(parent_id: int) -> None:
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     gc.set_threshold(50_000)  # each full collection walks all of numba and JAX
+    atexit.register(gc.freeze)  # as would those at the exit
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     end_with(parent_id)

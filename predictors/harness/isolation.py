@@ -1,5 +1,6 @@
 """Running a plug-in in a new process, which starts with no state and is stopped if a call does not return."""
 
+import gc
 import os
 import pickle
 import signal
@@ -82,6 +83,7 @@ def _serve(folder: Path, parent_id: int) -> None:
     end_with(parent_id)
     report_calls_to(_open_status(folder))
     work, arguments = pickle.loads((folder / _TASK).read_bytes())
+    gc.freeze()  # or each collection, as at the exit, walks all of numba
     answer: tuple[object, Exception | None]
     try:
         answer = work(*arguments), None
