@@ -13,7 +13,7 @@ from experiments.reproduce.study import StudyOptions, StudyTable
 from scenarios.errors import InputError, suggestion
 from scenarios.runtime.command import command_line, run
 
-# Each is a module or folder beside this file, with `run(inputs: Inputs) -> list[StudyTable]`.
+# Each is a module or folder beside this file, with `run(options: StudyOptions) -> list[StudyTable]`.
 STUDIES = (
     "thesis",
     "markov_vs_hmm",

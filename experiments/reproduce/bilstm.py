@@ -68,13 +68,13 @@ class WindowScores(NamedTuple):
     unseen_rare_trips: float | None
 
 
-def run(inputs: StudyOptions, training: WindowSettings = TRAINING) -> list[StudyTable]:
-    traces = read_traces(inputs.data_path("GeoLife's Data folder"), "bilstm")
-    split = split_windows(label_trips(traces), training.window, inputs.seed)
+def run(options: StudyOptions, training: WindowSettings = TRAINING) -> list[StudyTable]:
+    traces = read_traces(options.data_path("GeoLife's Data folder"), "bilstm")
+    split = split_windows(label_trips(traces), training.window, options.seed)
     variants = [replace(training, variant=variant) for variant in VARIANTS]
-    tasks = [(split, each, by_range, inputs.seed) for by_range in (False, True) for each in variants]
-    tasks.append((split, replace(training, date=False), False, inputs.seed))
-    *measured, undated = inputs.workers.map(measure, tasks, "training")
+    tasks = [(split, each, by_range, options.seed) for by_range in (False, True) for each in variants]
+    tasks.append((split, replace(training, date=False), False, options.seed))
+    *measured, undated = options.workers.map(measure, tasks, "training")
     scores, ranged = measured[: len(VARIANTS)], measured[len(VARIANTS) :]
     rows = [(variant, _PUBLISHED[variant], ours) for variant, ours in zip(VARIANTS, scores, strict=True)]
     visits = np.bincount(split.windows.destination)
@@ -95,7 +95,7 @@ def run(inputs: StudyOptions, training: WindowSettings = TRAINING) -> list[Study
             [
                 *(Row(name, paper.accuracy, [ours.accuracy, ours.unseen_accuracy]) for name, paper, ours in rows),
                 Row(f"{training.variant} without the date", None, [undated.accuracy, undated.unseen_accuracy]),
-                Row("No network: the driver's training window nearest in time", None, _by_the_clock(split)),
+                Row("No network: the driver's training window nearest in time", None, _nearest_in_time_accuracy(split)),
             ],
             columns,
             "Shuffled windows, the paper's protocol, leak: every test window has neighbours from its own trip in "
@@ -143,16 +143,16 @@ def label_trips(traces: Traces) -> Windows:
 
 
 def split_windows(windows: Windows, length: int, seed: int) -> Split:
-    """Set one in six of each destination's trips aside, then deal the other windows out 80, 10 and 10%."""
+    """Set one in six of each destination's trips aside, then split the other windows 80, 10 and 10%."""
     random = stream(seed, "bilstm", "split")
     order = random.permutation(len(windows.destination))
     aside: Bools = np.zeros(len(order), np.bool_)
     aside[order[np.argsort(windows.destination[order], kind="stable")][::6]] = True
     whole = np.flatnonzero(np.arange(len(windows.trip)) - windows.first_row[windows.trip] >= length - 1)
-    unseen, dealt = whole[aside[windows.trip[whole]]], random.permutation(whole[~aside[windows.trip[whole]]])
-    if not len(unseen) or len(dealt) < 10:
+    unseen, shuffled = whole[aside[windows.trip[whole]]], random.permutation(whole[~aside[windows.trip[whole]]])
+    if not len(unseen) or len(shuffled) < 10:
         raise InputError(f"Too few trips in these traces have {length} fixes or more. Give denser ones.")
-    training, validation, test = np.split(dealt, [len(dealt) * 8 // 10, len(dealt) * 9 // 10])
+    training, validation, test = np.split(shuffled, [len(shuffled) * 8 // 10, len(shuffled) * 9 // 10])
     return Split(windows, training, validation[:_MOST_VALIDATION], test[:_MOST_TEST], unseen[::_UNSEEN_STRIDE])
 
 
@@ -179,7 +179,7 @@ def measure(task: tuple[Split, WindowSettings, bool, int]) -> WindowScores:
     return WindowScores._make([*figures, float(right.mean()), float(rare.mean()) if len(rare) else None])
 
 
-def _by_the_clock(split: Split) -> list[float]:
+def _nearest_in_time_accuracy(split: Split) -> list[float]:
     """The accuracy of looking the answer up by driver, date and time, with no position at all."""
     from scipy.spatial import KDTree
 

@@ -70,25 +70,27 @@ _FIGURES = (
 )
 
 
-def run(inputs: StudyOptions) -> list[StudyTable]:
-    path, city = inputs.data_path("VED's weekly files"), inputs.city("Ann Arbor, Michigan")
+def run(options: StudyOptions) -> list[StudyTable]:
+    path, city = options.data_path("VED's weekly files"), options.city("Ann Arbor, Michigan")
     groups = {
         "recorded": recorded_arrivals(read_traces(path, "poi_hmm", city.time_zone), city),
-        "simulated": simulated_arrivals(city, inputs.seed),
+        "simulated": simulated_arrivals(city, options.seed),
     }
     counts, columns, tasks, baselines = [], [], [], []
     for name, drivers in groups.items():
         ends = [driver.xy_m[: driver.training] for driver in drivers]
-        points = find_points(ends, min_points=_MIN_POINTS, home_clusters=_HOME_CLUSTERS, radius_m=200, seed=inputs.seed)
+        points = find_points(
+            ends, min_points=_MIN_POINTS, home_clusters=_HOME_CLUSTERS, radius_m=200, seed=options.seed
+        )
         size = len(points) + 1
         places = [points.locate(driver.xy_m) % size for driver in drivers]
         counts.append((len(drivers), sum(map(len, places)), size, float(np.mean(np.concatenate(places) == size - 1))))
         for reading, steps in (("trips", by_trip), ("half hours", by_half_hour)):
-            training, test = zip(*map(_halves, drivers, places, [steps] * len(drivers)), strict=True)
+            training, test = zip(*map(_train_and_test, drivers, places, [steps] * len(drivers)), strict=True)
             columns.append(f"{name}, by {reading}")
             tasks += [(training, test, size, scheme) for scheme in (1, 2)]
             baselines.append(_baselines(Visits.join(training), Visits.join(test)))
-    scores = inputs.workers.map(measure, tasks, "fitting")
+    scores = options.workers.map(measure, tasks, "fitting")
     facts = ("Drivers", 91, ",d"), ("Trips", 11_415, ",d"), ("Places, with 'none'", 49, "d"), ("At none", None, ".1%")
     return [
         StudyTable(
@@ -160,7 +162,9 @@ def by_half_hour(places: Ints, when: Sequence[datetime]) -> Visits:
     return Visits(places[np.searchsorted(arrived, steps, "right") - 1], steps % _SLOTS, follows)
 
 
-def _halves(driver: Arrivals, places: Ints, steps: Callable[[Ints, Sequence[datetime]], Visits]) -> list[Visits]:
+def _train_and_test(
+    driver: Arrivals, places: Ints, steps: Callable[[Ints, Sequence[datetime]], Visits]
+) -> list[Visits]:
     """Training and test steps. The test begins at the last training visit, which is given and not scored."""
     first = driver.training
     return [steps(places[:first], driver.when[:first]), steps(places[first - 1 :], driver.when[first - 1 :])]

@@ -61,12 +61,12 @@ class Protocol:
             yield [trip for trip, trained in kept if trained], np.flatnonzero(self.fold == fold)
 
 
-def run(inputs: StudyOptions) -> list[StudyTable]:
-    path, city = inputs.data_path("VED's weekly files"), inputs.city("Ann Arbor, Michigan")
-    drivers = whole_trips(real_trips(path, city, "default", inputs.workers))
-    protocols = plan_protocols(drivers, inputs.seed)
-    tasks = [(method, protocol, city, inputs.seed) for method in _METHODS.values() for protocol in protocols.values()]
-    measured = iter(inputs.workers.map(measure, tasks, "predicting routes"))
+def run(options: StudyOptions) -> list[StudyTable]:
+    path, city = options.data_path("VED's weekly files"), options.city("Ann Arbor, Michigan")
+    drivers = whole_trips(real_trips(path, city, "default", options.workers))
+    protocols = plan_protocols(drivers, options.seed)
+    tasks = [(method, protocol, city, options.seed) for method in _METHODS.values() for protocol in protocols.values()]
+    measured = iter(options.workers.map(measure, tasks, "predicting routes"))
     overlaps = {name: [next(measured) for _ in protocols] for name in _METHODS}
     tested = [protocol.fold >= 0 for protocol in protocols.values()]
     repeated = [is_repeated(protocol) for protocol in protocols.values()]
@@ -171,11 +171,11 @@ def measure(task: tuple[WholeRoutePredictor[Any], Protocol, City, int]) -> Float
     """The overlap by trip and moment: of the whole predicted set, and with the forecast's weights. NaN if untested."""
     method, protocol, city, seed = task
     roads, overlaps = city.roads, np.full((len(protocol.trips), len(_MOMENTS), 2), np.nan)
-    blank = method.untrained(seed)
+    untrained = method.untrained(seed)
     if protocol.extend_from_all and isinstance(method, RouteHmm):
-        method.extend(blank, roads, protocol.trips)
+        method.extend(untrained, roads, protocol.trips)
     for training, tests in protocol.folds():
-        learned = method.train(deepcopy(blank), roads, training)
+        learned = method.train(deepcopy(untrained), roads, training)
         for test in tests:
             trip = protocol.trips[test]
             on_route = np.zeros(len(roads), np.bool_)

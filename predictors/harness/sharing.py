@@ -2,7 +2,7 @@
 
 import io
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -16,32 +16,31 @@ _MOST_ENTRIES = 100
 
 
 class Shared:
-    """Objects that a pickle refers to by name. So it does to the parts of `containers`, as a model may keep one."""
+    """Objects that a pickle names instead of holding: the `leaves`, and the `containers` with all their parts."""
 
     def __init__(self, *containers: object, leaves: Iterable[object] = ()) -> None:
         self._parts = dict(_parts((), dict(enumerate(containers))))
         self._parts |= {("leaf", number): leaf for number, leaf in enumerate(leaves)}
         self._paths = {id(part): path for path, part in self._parts.items()}
 
-    def dumps(self, model: object, store: Callable[[pickle.PickleBuffer], object] | None = None) -> bytes:
-        """`store` takes the arrays' data, which `loads` then needs as `buffers`."""
+    def dumps(self, model: object) -> bytes:
         paths = self._paths
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def persistent_id(self, part: object) -> AttributePath | None:
                 return paths.get(id(part))
 
-        Pickler(file := io.BytesIO(), 5, store).dump(model)
+        Pickler(file := io.BytesIO(), 5).dump(model)
         return file.getvalue()
 
-    def loads(self, data: bytes, buffers: Iterable[bytearray] = ()) -> Any:
+    def loads(self, data: bytes) -> Any:
         parts = self._parts
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, path: AttributePath) -> object:
                 return parts[path]
 
-        return Unpickler(io.BytesIO(data), buffers=buffers).load()
+        return Unpickler(io.BytesIO(data)).load()
 
 
 def _parts(path: AttributePath, container: Any) -> Iterator[tuple[AttributePath, object]]:

@@ -29,14 +29,14 @@ class _Sample:
     vehicles: dict[str, pd.DataFrame]
 
 
-def run(inputs: StudyOptions) -> list[StudyTable]:
-    data = inputs.data_path("VED's folder of weekly files, or a table of its trips' ends")
+def run(options: StudyOptions) -> list[StudyTable]:
+    data = options.data_path("VED's folder of weekly files, or a table of its trips' ends")
     ends = read_trip_ends(data)
     samples = {f"{cell_m} m cells": _sample(ends, cell_m) for cell_m in _CELLS_M}
     tables = [_sample_table(samples)]
     for name, sample in samples.items():
         if len(sample.vehicles) >= _LEAST_VEHICLES:
-            scores = np.array([cross_validate(trips, inputs.seed) for trips in sample.vehicles.values()])
+            scores = np.array([cross_validate(trips, options.seed) for trips in sample.vehicles.values()])
             tables += [_score_table(name, scores), _test_table(name, scores)]
     if len(tables) == 1:
         raise InputError(

@@ -12,7 +12,7 @@ FOLDS = REPEATS = 10
 MODELS = ("Markov", "HMM", "abstaining", "and no prior", "and weekdays shuffled")
 """After the study's two, the HMM with one departure from its description after another."""
 METRICS = ("precision", "recall", "F1")
-_NO_ANSWER = -1
+_NO_PREDICTION = -1
 
 
 def cross_validate(trips: pd.DataFrame, seed: int) -> Floats:
@@ -25,29 +25,29 @@ def cross_validate(trips: pd.DataFrame, seed: int) -> Floats:
         fold_of, shuffled = random.permutation(len(trips)) % FOLDS, random.permutation(weekdays)
         for test in (fold_of == fold for fold in range(FOLDS)):
             learned = origins[~test], destinations[~test], len(cells)
-            answers = [
+            predictions = [
                 Markov().transitions(*learned)[origins[test]].argmax(axis=1),
                 Hmm().posteriors(weekdays[~test], *learned)[weekdays[test], origins[test]].argmax(axis=1),
                 _abstaining(Hmm().posteriors(weekdays[~test], *learned), weekdays, origins, test),
                 _abstaining(Hmm().emissions(weekdays[~test], *learned), weekdays, origins, test),
                 _abstaining(Hmm().emissions(shuffled[~test], *learned), shuffled, origins, test),
             ]
-            scores.append([weighted_scores(destinations[test], answer) for answer in answers])
+            scores.append([weighted_scores(destinations[test], prediction) for prediction in predictions])
     return np.array(scores)
 
 
-def weighted_scores(truth: Ints, answers: Ints) -> Floats:
+def weighted_scores(truth: Ints, predictions: Ints) -> Floats:
     """Precision, recall and F1 of each destination, averaged by how often it is the true one."""
     # scikit-learn's takes a millisecond a call, which would be nearly all of this study's time.
     classes = np.unique(truth)
-    is_true, is_answer = truth[:, None] == classes, answers[:, None] == classes
-    hits, true, answered = (is_true & is_answer).sum(axis=0), is_true.sum(axis=0), is_answer.sum(axis=0)
-    scores = hits / np.maximum(answered, 1), hits / true, 2 * hits / (true + answered)
+    is_true, is_predicted = truth[:, None] == classes, predictions[:, None] == classes
+    hits, true, predicted = (is_true & is_predicted).sum(axis=0), is_true.sum(axis=0), is_predicted.sum(axis=0)
+    scores = hits / np.maximum(predicted, 1), hits / true, 2 * hits / (true + predicted)
     return np.asarray(np.average(scores, axis=1, weights=true))
 
 
 def _abstaining(table: Floats, weekdays: Ints, origins: Ints, test: Bools) -> Ints:
-    """No answer for a weekday and origin that training never saw together."""
+    """No prediction for a weekday and origin that training never saw together."""
     seen = np.zeros(table.shape[:2], bool)
     seen[weekdays[~test], origins[~test]] = True
-    return np.where(seen, table.argmax(axis=2), _NO_ANSWER)[weekdays[test], origins[test]]
+    return np.where(seen, table.argmax(axis=2), _NO_PREDICTION)[weekdays[test], origins[test]]

@@ -10,13 +10,13 @@ import numpy as np
 from experiments.pipeline.real_trips import real_trips
 from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from experiments.reproduce.thesis.journeys import FRAGMENT_FIXES, Funnel, funnel
-from experiments.reproduce.thesis.protocol import OUTCOMES, RULES, Shares
+from experiments.reproduce.thesis.protocol import OUTCOMES, RULES, OutcomeShares
 from experiments.reproduce.thesis.trials import (
     MODELS,
     SHARES,
-    Result,
     Training,
     Trial,
+    TrialResult,
     forest_trial,
     rival_trial,
     run_trial,
@@ -39,13 +39,13 @@ _WARNINGS = {
     "typical": ((55, 1, 8), (52, 1, 11), (53, 1, 10), (54, 1, 9), (53, 4, 7), (52, 4, 8)),
     "best": ((61, 1, 2), (57, 1, 6), (56, 4, 4), (55, 3, 6), (57, 5, 2), (56, 5, 3)),
 }
-Results = dict[str, list[Result]]
+ResultsBySplit = dict[str, list[TrialResult]]
 """For each kind of split, one for each way to train."""
 
 
-def run(inputs: StudyOptions) -> list[StudyTable]:
-    data, city = inputs.data_path("GeoLife's Data folder"), inputs.city(_BEIJING)
-    matched = real_trips(data, city, "thesis", inputs.workers)
+def run(options: StudyOptions) -> list[StudyTable]:
+    data, city = options.data_path("GeoLife's Data folder"), options.city(_BEIJING)
+    matched = real_trips(data, city, "thesis", options.workers)
     trips = [trip for driver in matched.drivers for trip in matched.load(driver)]
     stated, kept = funnel(trips, least_fixes=0), funnel(trips)
     if (usable := sum(len(journey.edges) > 1 for journey in kept.journeys)) < _LEAST_JOURNEYS:
@@ -54,7 +54,7 @@ def run(inputs: StudyOptions) -> list[StudyTable]:
             f"{_LEAST_JOURNEYS}. Give GeoLife's whole Data folder and a map of all Beijing."
         )
 
-    seeds = range(inputs.seed * _SPLITS, (inputs.seed + 1) * _SPLITS)
+    seeds = range(options.seed * _SPLITS, (options.seed + 1) * _SPLITS)
     in_utc = [replace(journey, departure=journey.departure.astimezone(UTC)) for journey in kept.journeys]
     cases = (stated.journeys, stated.places), (kept.journeys, kept.places), (in_utc, kept.places), (kept.cleaned, None)
     forests = np.array([[forest_trial(city.roads, some, at, seed) for seed in seeds] for some, at in cases])
@@ -62,9 +62,9 @@ def run(inputs: StudyOptions) -> list[StudyTable]:
     accuracy = forests[1, :, 0]
     chosen = accuracy.argmin(), np.abs(accuracy - accuracy.mean()).argmin(), accuracy.argmax()
     trials = [Trial(city, kept.journeys, kept.places, seeds[i], way) for i, way in product(chosen, get_args(Training))]
-    done = iter(inputs.workers.map(run_trial, trials, "training networks"))
+    done = iter(options.workers.map(run_trial, trials, "training networks"))
     results = {kind: [next(done) for _ in _TRAININGS] for kind in _KINDS}
-    rivals = inputs.workers.map(rival_trial, list(product(_RIVALS, trials[:: len(_TRAININGS)])), "other predictors")
+    rivals = options.workers.map(rival_trial, list(product(_RIVALS, trials[:: len(_TRAININGS)])), "other predictors")
     return [
         _funnel_table(stated, kept),
         _forest_table(forests),
@@ -76,7 +76,7 @@ def run(inputs: StudyOptions) -> list[StudyTable]:
     ]
 
 
-def _rival_table(rivals: list[Shares]) -> StudyTable:
+def _rival_table(rivals: list[OutcomeShares]) -> StudyTable:
     correct = np.reshape([[shares[rule][0] for rule in RULES] for shares in rivals], (len(_RIVALS), len(_KINDS), -1))
     published = np.mean(list(_WARNINGS.values()), axis=0)[:, 0] / 64
     rows = [
@@ -113,7 +113,7 @@ def _forest_table(forests: Floats) -> StudyTable:
     return StudyTable(f"The forest over {_SPLITS} splits", rows, (*_FILTERS, "the same in UTC", "clean"), note)
 
 
-def _blstm_table(results: Results) -> StudyTable:
+def _blstm_table(results: ResultsBySplit) -> StudyTable:
     rows = [
         Row(f"{kind} split, at {SHARES[at]:.0%}", published, [r.accuracy["BLSTM"][at] for r in results[kind]])
         for kind in _KINDS
@@ -123,7 +123,7 @@ def _blstm_table(results: Results) -> StudyTable:
     return StudyTable("The BLSTM's accuracy", rows, _TRAININGS, note)
 
 
-def _progress_table(results: Results) -> StudyTable:
+def _progress_table(results: ResultsBySplit) -> StudyTable:
     columns = [*((0, name) for name in MODELS), (1, "all three"), (2, "all three")]
     means = np.mean([[ways[way].accuracy[name] for way, name in columns] for ways in results.values()], axis=0)
     published = {1: "89% to 97% (all three)"}
@@ -132,7 +132,7 @@ def _progress_table(results: Results) -> StudyTable:
     return StudyTable("Accuracy by share of the journey, mean of the three splits", rows, names)
 
 
-def _warning_table(title: str, results: Results) -> StudyTable:
+def _warning_table(title: str, results: ResultsBySplit) -> StudyTable:
     published = np.mean([_WARNINGS[kind] for kind in results], axis=0) / 64
     columns = [
         [*own.warnings, clean.warnings[0], ours.forecast_warnings or {}] for own, clean, ours in results.values()

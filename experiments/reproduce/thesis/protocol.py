@@ -34,11 +34,11 @@ class JunctionRule:
 
 
 RULES = tuple(JunctionRule(*rule) for rule in product((5, 10, 20), (0.4, 0.9)))
-Shares = dict[JunctionRule, Floats]
+OutcomeShares = dict[JunctionRule, Floats]
 """For each rule, the share of the journeys with each of the `OUTCOMES`."""
 
 
-def score_predictor(predictor: Predictor[Any, Any], past: Past, journeys: Sequence[Trip]) -> Shares:
+def score_predictor(predictor: Predictor[Any, Any], past: Past, journeys: Sequence[Trip]) -> OutcomeShares:
     """Fit any predictor on `past`, and score its forecasts. It learns nothing from the `journeys`."""
     model = predictor.fit(replace(past, fleet=predictor.fit_fleet(past.roads, past.trips)))
     return score_forecasts(
@@ -48,7 +48,7 @@ def score_predictor(predictor: Predictor[Any, Any], past: Past, journeys: Sequen
 
 def score_forecasts(
     past: Past, journeys: Sequence[Trip], forecasts: Callable[[Trip], Iterable[Forecast]], common: Ints
-) -> Shares:
+) -> OutcomeShares:
     """Journeys with under two edges can meet no jam, and are left out."""
     outcomes = []
     for journey in (journey for journey in journeys if len(journey.edges) > 1):

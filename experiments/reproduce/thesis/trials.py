@@ -8,7 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from experiments.reproduce.thesis.journeys import MIN_POINTS, RADIUS_M, split
-from experiments.reproduce.thesis.protocol import Shares, common_jams, forecasts_along, score_forecasts, score_predictor
+from experiments.reproduce.thesis.protocol import (
+    OutcomeShares,
+    common_jams,
+    forecasts_along,
+    score_forecasts,
+    score_predictor,
+)
 from predictors.contract import Forecast, Past
 from predictors.harness.registry import Spec
 from predictors.methods.blstm import LazyNetwork, NetworkSettings
@@ -71,30 +77,30 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Result:
+class TrialResult:
     """What a trial measured."""
 
     accuracy: dict[str, Floats]
     """For each of the `MODELS`, at each of the `SHARES` of the journey."""
-    warnings: list[Shares]
+    warnings: list[OutcomeShares]
     """By the thesis's alert logic, with the common jams at their forks, five junctions on, and left out."""
-    forecast_warnings: Shares | None
+    forecast_warnings: OutcomeShares | None
     """By the forecasts of `rf_blstm` with the thesis's places, in a trial of its defaults."""
 
 
 @dataclass
 class _SharedNetwork(LazyNetwork):
-    """The models of a trial ask the same network the same questions."""
+    """It caches its predictions, since the models of a trial give it the same inputs."""
 
-    answers: dict[tuple[bytes, int], Floats] = field(default_factory=dict)
+    predictions: dict[tuple[bytes, int], Floats] = field(default_factory=dict)
 
     def chances(self, edges: Edges, origin: int) -> Floats:
-        if (key := (edges.tobytes(), origin)) not in self.answers:
-            self.answers[key] = super().chances(edges, origin)
-        return self.answers[key]
+        if (key := (edges.tobytes(), origin)) not in self.predictions:
+            self.predictions[key] = super().chances(edges, origin)
+        return self.predictions[key]
 
 
-def run_trial(trial: Trial) -> Result:
+def run_trial(trial: Trial) -> TrialResult:
     training, tested = split(trial.journeys, trial.seed)
     tested = [journey for journey in tested if len(journey.edges)]
     past, ensemble = Past(trial.city.roads, training, seed=trial.seed), _Ensemble(given=trial.places)
@@ -114,10 +120,12 @@ def run_trial(trial: Trial) -> Result:
     alerts = _AlertLogic(model.history, chances["all three"])
     placements = common_jams(past.roads, training), common_jams(past.roads, training, past_fork=5), np.empty(0, int)
     warnings = [score_forecasts(past, tested, alerts.along, common) for common in placements]
-    return Result(accuracy, warnings, score_predictor(ensemble, past, tested) if trial.training == "defaults" else None)
+    return TrialResult(
+        accuracy, warnings, score_predictor(ensemble, past, tested) if trial.training == "defaults" else None
+    )
 
 
-def rival_trial(named: tuple[str, Trial]) -> Shares:
+def rival_trial(named: tuple[str, Trial]) -> OutcomeShares:
     """Any predictor's forecasts on a trial's split. It finds its own places."""
     name, trial = named
     training, tested = split(trial.journeys, trial.seed)
