@@ -3,7 +3,7 @@
 import os
 
 from benchmarks.comparison import print_comparisons
-from experiments.workers import ONE_THREAD
+from experiments.workers.pool import ONE_THREAD
 
 if __name__ == "__main__":
     os.environ.update(ONE_THREAD)
