@@ -89,9 +89,9 @@ class Trails:
 
     def maps(self, rows: "Rows", amount: Floats, column: Ints, columns: int) -> Floats:
         """Pheromone maps side by side: each trip lays its `amount` on the map in its `column`."""
-        cells = (rows.first[self.mark_edge] + self.mark_choice) * columns + (column % columns)[self.mark_trip]
-        levels = np.bincount(cells, amount[self.mark_trip], rows.count * columns)
-        return levels.astype(float, copy=False).reshape(rows.count, columns)
+        levels = np.zeros((rows.count, columns))
+        _lay_marks(levels, rows.first, self.mark_edge, self.mark_choice, self.mark_trip, amount, column % columns)
+        return levels
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +118,12 @@ class FleetTrails:
         levels = trails.maps(rows, trails.pheromone(0.0), np.zeros(len(trips), np.int64), 1)[:, 0]
         totals = np.repeat(np.add.reduceat(levels, rows.first), np.diff(first_rows(roads)))
         return cls(levels / np.where(totals > 0, totals, 1), trails.passes(roads, len(trips)))
+
+
+@compiled()
+def _lay_marks(levels: Floats, first: Ints, edge: Ints, choice: Ints, trip: Ints, amount: Floats, column: Ints) -> None:
+    for mark in range(len(edge)):
+        levels[first[edge[mark]] + choice[mark], column[trip[mark]]] += amount[trip[mark]]
 
 
 @compiled()
