@@ -7,8 +7,11 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed
 	$(BIN)/python -m experiments.queue_warning $(ARGS)
 
+# The tests start hundreds of processes, which would each compile our modules where Python writes no bytecode.
+# Files run in their order, so that the slow ones of tests/experiments do not come last on one core.
 test: $(VENV)/installed
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	$(BIN)/python -m compileall -q agents experiments predictors scenarios sim
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ from scenarios.scenario_file import load_scenario, parse_assignments
 from scenarios.settings.scenario import Scenario
 from scenarios.sites.jam_sites import placed_sites
 from tests.support import EXAMPLES, ROOT
+from tests.support.shortcuts import in_one_process, without_workers
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
@@ -116,12 +117,14 @@ def test_the_example_sweep_has_the_cells_that_the_page_says(tmp_path):
     ("page", "number", "name"),
     [("tutorial.md", 0, "UsualWay"), ("predictors.md", 0, "LastTime"), ("predictors.md", 1, "UsualTurn")],
 )
+@in_one_process()
 def test_the_example_predictors_are_sound(tmp_path, page, number, name):
     file = saved(page, "python", tmp_path / "mine.py", number)
     assert not any(finding.fault for finding in check_predictor(Spec.parse(f"{file}:{name}").make))
 
 
-def test_the_example_of_a_run_from_python_prints_scores(tmp_path, small_run, small_settings, monkeypatch, capsys):
+@without_workers()
+def test_the_example_of_a_run_from_python_prints_scores(tmp_path, small_settings, monkeypatch, capsys):
     def smaller(scenario, settings, run=queue_warning.run, **others):
         return run(scenario, settings=small_settings | settings, workers=1, **others)
 

@@ -25,6 +25,7 @@ from experiments.workers import InProcess
 from predictors.warning import Stretches
 from scenarios.records import Queue
 from sim.closed_loop.demand import NO_PAST
+from tests.support.shortcuts import with_blank_figures, without_workers
 from tests.support.small_maps import grid_map
 
 WORKERS = InProcess()
@@ -90,6 +91,8 @@ def test_the_report_says_in_its_headline_what_was_saved(out, browser):
     assert browser.get_log("browser") == []
 
 
+@without_workers()
+@with_blank_figures()
 def test_the_command_prints_the_effects_of_recommended_detours_beside_unchanged_scores(
     scenario_file, out, tmp_path, capsys
 ):
@@ -106,6 +109,7 @@ def test_the_command_prints_the_effects_of_recommended_detours_beside_unchanged_
 
 
 @pytest.mark.parametrize("key", ["equipped_share", "compliance"])
+@without_workers()
 def test_warnings_that_nobody_gets_or_heeds_change_nothing(scenario_file, key):
     settings = {f"closed_loop.{key}": 0, "closed_loop.incidents": 2}
 
@@ -116,6 +120,8 @@ def test_warnings_that_nobody_gets_or_heeds_change_nothing(scenario_file, key):
     assert (value["warnings"] > 0) == (key == "compliance")
 
 
+@without_workers()
+@with_blank_figures()
 def test_a_predictor_that_fails_only_here_keeps_its_scores(scenario_file, tmp_path):
     (tmp_path / "needy.py").write_text(
         "from predictors.contract import Forecast, Predictor\n"

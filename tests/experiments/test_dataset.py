@@ -1,6 +1,5 @@
 import runpy
 import sys
-from functools import partial
 from importlib import import_module
 
 import geopandas
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-from experiments import export, queue_warning, replay
+from experiments import export, replay
 from experiments.dataset import fingerprint, load
 from experiments.output.results import read_results
 from experiments.sweep.sweep_file import read_sweep
@@ -17,6 +16,7 @@ from predictors.harness.registry import Spec
 from scenarios.errors import InputError
 from scenarios.traces import read_traces
 from tests.support import EXAMPLES
+from tests.support.shortcuts import in_one_process, without_workers
 from tests.support.small_sweep import lay_out
 
 SPY = """
@@ -49,6 +49,7 @@ def test_a_simulations_history_ends_before_the_trips_that_its_run_scores(data, s
     assert list(map(fingerprint, data.fleets)) == [fingerprint(data.history)] != [fingerprint(data.history[1:])]
 
 
+@in_one_process()
 def test_on_traces_the_fleets_are_what_predictors_get_and_hold_no_future(tmp_path):
     study = lay_out(tmp_path)  # a trip on each of eight days
     for day, driver in enumerate(["ann"] * 2 + ["bob"] * 3 + ["cat"] * 3):
@@ -58,7 +59,7 @@ def test_on_traces_the_fleets_are_what_predictors_get_and_hold_no_future(tmp_pat
     source = {"traces": study / "traces", "osm": study / "maps/map.osm"}
 
     data = load(**source)
-    replay.run(**source, predictors=[f"{study}/spy.py:Spy"], workers=1)
+    replay.run(**source, predictors=[f"{study}/spy.py:Spy"])
 
     assert [trip.driver for trip in data.history] == ["ann", "bob", "bob", "cat", "cat"]
     assert [len(fleet) for fleet in data.fleets] == [1, 3]
@@ -71,8 +72,9 @@ def test_on_traces_the_fleets_are_what_predictors_get_and_hold_no_future(tmp_pat
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
+@without_workers()
 def test_an_export_holds_the_datasets_trips_and_roads_and_reads_as_traces(data, small_settings, tmp_path, kind):
-    export.run(tmp_path, settings=small_settings, file_format=kind, workers=1)
+    export.run(tmp_path, settings=small_settings, file_format=kind)
     traces, matched, turns = (
         getattr(pd, f"read_{kind}")(tmp_path / f"{name}.{kind}") for name in ("traces", "matched", "turns")
     )
@@ -93,13 +95,13 @@ def test_an_export_holds_the_datasets_trips_and_roads_and_reads_as_traces(data, 
     assert len(read_traces(tmp_path, "none").drivers) == 24
 
 
+@in_one_process()
 def test_the_example_trains_saves_and_enters_a_model(data, small_settings, tmp_path, monkeypatch):
     keys = "".join(f"{key} = {value}\n" for key, value in small_settings.items())
     (scenario := tmp_path / "small.toml").write_text(f'extends = "demo"\n{keys}')
     models = tmp_path / "models"
     monkeypatch.syspath_prepend(EXAMPLES)
     import_module("boosted_turns")  # loads OpenMP, so that its threads can be limited
-    monkeypatch.setattr(queue_warning, "run", partial(queue_warning.run, workers=1))
     monkeypatch.setattr(sys, "argv", ["", "--scenario", str(scenario), "--seeds", "0", "--models", str(models)])
 
     with threadpool_limits(1):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import export, replay
+from experiments import export, queue_warning, replay
 from experiments.jobs.simulation import simulate_trips
 from experiments.output.results import read_results
 from experiments.pipeline.conditions import gather_conditions
@@ -28,9 +28,13 @@ from scenarios.scenario_file import load_scenario
 from scenarios.traces import read_traces
 from sim.road import Fate
 from tests.support import EXAMPLES, PLUGINS
+from tests.support.shortcuts import in_one_process, with_blank_figures, without_workers
+
+FEW_DAYS = {"drivers.count": 30, "days.history": 2, "days.test": 3}
 
 
 @pytest.fixture(scope="module")
+@without_workers()
 def simulated(small_run, small_settings):
     with Workers(1) as workers:
         return simulate_trips(load_scenario(settings=small_settings), workers, Timings())
@@ -61,11 +65,10 @@ def test_each_test_day_has_jams_of_its_own_that_pass_less_than_comes(small_run):
     assert (jams["longest_queue_m"] > 100).mean() > 0.7
 
 
+@without_workers()
+@with_blank_figures()
 def test_placed_jams_are_scored_as_driven_and_a_small_run_gets_no_verdict(tmp_path):
-    jam = {"street": "Bridge Avenue", "direction": "north", "kind": "slowdown", "start": "07:15", "duration_s": 3600}
-    settings = {"drivers.count": 30, "days.history": 2, "days.test": 3, "jams.placed": [jam | {"severity": 0.85}]}
-
-    results = run(predictors=["markov", "main_road"], settings=settings, workers=1, out=tmp_path)
+    results = run(EXAMPLES / "bridge.toml", predictors=["markov", "main_road"], settings=FEW_DAYS, out=tmp_path)
 
     assert results.run["scoring"] == "as_driven"
     assert set(results.encounters["weight"]) == {1}
@@ -94,6 +97,8 @@ def test_a_sumo_configuration_drives_the_same_cars_again(small_run, tmp_path):
     assert lost_h > 0.3 * worst["delay_vehicle_h"] > 3
 
 
+@without_workers()
+@with_blank_figures()
 def test_more_predictors_repeat_no_driving_and_change_no_other_score(small_run, small_settings, tmp_path, monkeypatch):
     make = Workers.make
 
@@ -145,12 +150,14 @@ def test_answers_do_not_change_when_the_future_of_the_trace_does(simulated, name
 
 
 @pytest.fixture(scope="module")
+@without_workers()
 def exported(small_run, small_settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     export.run(folder, settings=small_settings, file_format="parquet")
     return folder
 
 
+@without_workers()
 def test_another_drivers_history_makes_a_personal_predictor_worse(simulated, small_settings):
     study, scenario = simulated.study, load_scenario(settings=small_settings)
 
@@ -170,6 +177,7 @@ def test_another_drivers_history_makes_a_personal_predictor_worse(simulated, sma
         assert errors(0) < 0.85 * errors(1)
 
 
+@in_one_process()
 def test_hiding_the_far_part_of_a_forecast_gains_next_to_nothing(exported):
     hiding = [f"{PLUGINS}:Nearsighted(sight_s={sight_s})" for sight_s in (9999, 60, 90, 150)]
     whole, *hidden = replay.run(exported, "demo", predictors=hiding).scores["errors_per_jam_met"]
@@ -177,6 +185,7 @@ def test_hiding_the_far_part_of_a_forecast_gains_next_to_nothing(exported):
 
 
 @pytest.mark.parametrize("file_format", ["csv", "gpx"])
+@without_workers()
 def test_every_export_reads_back_as_the_same_trips(simulated, small_settings, exported, tmp_path, file_format):
     export.run(tmp_path, settings=small_settings, file_format=file_format)
 
@@ -192,6 +201,7 @@ def test_the_export_holds_the_true_routes(simulated, exported):
     assert route == simulated.city.roads.sumo_id[observed.truth[0].route].tolist()
 
 
+@without_workers()
 def test_a_replay_scores_listed_jams_and_rules_carry_over(exported, small_run):
     jams = [{"street": "Bridge Avenue", "direction": heading} for heading in ("north", "south")]
     settings = {"replay.jams": jams, "warning.carry_from": small_run, "replay.history_share": 0.5}
@@ -208,11 +218,12 @@ def test_a_replay_scores_listed_jams_and_rules_carry_over(exported, small_run):
     )
 
 
+@in_one_process()
 def test_a_plugin_is_run_again_when_a_file_that_it_reads_changes(small_run, small_settings, tmp_path):
     def correct(weight):
         (tmp_path / "weight.txt").write_text(weight)
         plugin = f"{PLUGINS}:ReadsFile(weight_file='{tmp_path}/weight.txt')"
-        return run(predictors=[plugin], settings=small_settings, workers=1).scores["correct"].item()
+        return run(predictors=[plugin], settings=small_settings).scores["correct"].item()
 
     assert correct("1.0") > correct("0") == 0
 
@@ -230,8 +241,14 @@ def test_an_entry_point_works_in_workers(small_run, small_settings, tmp_path, mo
     assert scores["correct"].item() > 0
 
 
-def test_the_example_script_runs(capsys):
-    runpy.run_path(str(EXAMPLES / "compare.py"), run_name="__main__")
+@in_one_process()
+def test_the_example_script_runs(monkeypatch, capsys):
+    def shorter(scenario, settings, **others):
+        return run(scenario, settings=settings | FEW_DAYS, **others)
+
+    monkeypatch.setattr(queue_warning, "run", shorter)
+    results = runpy.run_path(str(EXAMPLES / "compare.py"), run_name="__main__")["results"]
+    assert results.run["failed_predictors"] == {}
     assert "last_ten" in capsys.readouterr().out
 
 

@@ -12,6 +12,7 @@ from experiments.output.results import read_results
 from experiments.workers import InProcess
 from scenarios.errors import InputError
 from scenarios.scenario_file import load_scenario
+from tests.support.shortcuts import with_blank_figures
 
 BRIDGE = {"lon": -29.9812, "lat": 0.0176, "direction": "north"}
 ANN = {"name": "ann", "home": {"lon": -29.9812, "lat": 0.0153}, "work": {"street": "Street 12"}, "via": BRIDGE}
@@ -54,6 +55,7 @@ def test_the_run_writes_its_jams_and_names_each_ones_cause(tmp_path):
         read_results(tmp_path)
 
 
+@with_blank_figures()
 def test_a_run_without_jams_says_so(tmp_path):
     settings = SETTINGS | {"jams.placed": [], "jams.per_day": 0}
     with pytest.raises(InputError, match="The scenario has no jams"):

@@ -9,11 +9,12 @@ import psutil
 import pytest
 
 from experiments.queue_warning import run
+from tests.support.shortcuts import without_workers
 from tests.support.small_sweep import has_ended, wait_for
 
 TINY = {
-    "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 3, "jams.per_day": 4,
-    "jams.duration_s": 720,
+    "drivers.count": 20, "drivers.regularity": 0.8, "days.history": 2, "days.test": 2, "jams.per_day": 2,
+    "jams.duration_s": 480,
 }  # fmt: skip
 
 
@@ -57,8 +58,9 @@ def test_two_runs_at_once_share_an_empty_cache_and_workers_change_nothing(refere
     assert [finish(*one) for one in both] == [reference] * 2
 
 
+@without_workers()
 def test_another_seed_gives_other_scores(reference, tmp_path):
-    run(predictors=["aco"], settings=TINY, seed=1, workers=1, out=tmp_path)
+    run(predictors=["aco"], settings=TINY, seed=1).write(tmp_path)
     assert (tmp_path / "scores.csv").read_bytes() != reference[0]
 
 

@@ -7,6 +7,7 @@ from predictors.__main__ import app
 from predictors.harness.checking.properties import check_predictor
 from predictors.harness.registry import BUILT_IN, SEE_THE_TRUTH, Spec, SpecError
 from tests.support import EXAMPLES, PLUGINS
+from tests.support.shortcuts import in_one_process
 
 QUICK = [name for name in BUILT_IN if "lstm" not in name and name not in SEE_THE_TRUTH]
 
@@ -18,6 +19,7 @@ def faults(name):
 @pytest.mark.parametrize(
     "name", [*QUICK, f"{EXAMPLES}/same_again.py:SameAgain", f"{EXAMPLES}/usual_place.py:UsualPlace"]
 )
+@in_one_process()
 def test_sound_predictors_pass(name):
     assert faults(name) == {}
 
@@ -34,14 +36,20 @@ def test_sound_predictors_pass(name):
         ("Unseeded", "repeatability", "past.seed"),
         ("Scribbles", "inputs left unchanged", "past trip"),
         ("KeepsTripInItself", "no state shared between trips", "start()"),
-        ("RemembersInClass", "no state shared between drivers", "never in the class"),
         ("ChangesFleet", "no state shared between drivers", "past.fleet"),
     ],
 )
+@in_one_process()
 def test_each_fault_breaks_its_property_first(plugin, broken, cause):
     name, fault = next(iter(faults(f"{PLUGINS}:{plugin}").items()))
     assert name == broken
     assert cause in fault
+
+
+def test_state_in_a_class_shows_between_two_new_processes():
+    name, fault = next(iter(faults(f"{PLUGINS}:RemembersInClass").items()))
+    assert name == "no state shared between drivers"
+    assert "never in the class" in fault
 
 
 def test_a_loop_is_stopped(monkeypatch):

@@ -13,9 +13,11 @@ from predictors.harness.running import DriverPredictor
 from predictors.harness.sharing import Shared
 from predictors.methods.habit import Habit
 from scenarios.scenario_file import load_scenario
+from tests.support.shortcuts import without_workers
 
 
 @pytest.fixture(scope="module")
+@without_workers()
 def study(small_run, small_settings):
     with Workers(1) as workers:
         return simulate_trips(load_scenario(settings=small_settings), workers, Timings()).study

@@ -8,6 +8,8 @@ from experiments.pipeline.forecasting import forecast
 from experiments.pipeline.pinning import pin
 from experiments.pipeline.study import DriverTrips, Study
 from experiments.scoring.observed import ObservedTrip
+from experiments.sweep.packing import Packer
+from experiments.sweep.sweep_file import read_sweep
 from experiments.workers import InProcess, Workers
 from predictors.harness.checking.village import PLACES, household
 from predictors.harness.registry import Spec, SpecError
@@ -15,6 +17,7 @@ from predictors.harness.running import PredictorError, same_forecasts
 from scenarios.errors import InputError
 from scenarios.runtime import cache
 from tests.support import PLUGINS
+from tests.support.shortcuts import in_one_process
 from tests.support.small_sweep import REPLAY_HEAD, lay_out, sweep_file
 
 MINE = """
@@ -72,10 +75,19 @@ def best_chance(forecasts):
     return max(log.weights.max(initial=0) for log in forecasts.of("ann").logs)
 
 
-@pytest.mark.parametrize("kind", ["Undeclared", "Declared"])
-def test_another_variable_or_a_newer_file_gives_new_forecasts(study, tmp_path, monkeypatch, kind):
-    name = f"{write_mine(tmp_path)}:{kind}"
-    first = best_chance(run(study, name))
+def test_an_undeclared_variable_and_file_are_read_anew(study, tmp_path, monkeypatch):
+    name = f"{write_mine(tmp_path)}:Undeclared"
+    with in_one_process():
+        first = best_chance(run(study, name))
+    monkeypatch.setenv("MINE_SHARE", "0.5")
+    (tmp_path / "data/weights/2.txt").write_text("0.5")
+    assert first == 4 * best_chance(run(study, name)) > 0
+
+
+def test_another_variable_or_a_newer_file_gives_new_forecasts(study, tmp_path, monkeypatch):
+    name = f"{write_mine(tmp_path)}:Declared"
+    with in_one_process():
+        first = best_chance(run(study, name))
     monkeypatch.setenv("MINE_SHARE", "0.5")
     second = best_chance(run(study, name))
     (tmp_path / "data/weights/2.txt").write_text("0.5")
@@ -84,12 +96,14 @@ def test_another_variable_or_a_newer_file_gives_new_forecasts(study, tmp_path, m
 
 def test_declared_forecasts_are_reused_under_any_label_until_the_source_changes(study, tmp_path):
     file = write_mine(tmp_path)
-    first = run(study, f"{file}:Declared")
+    with in_one_process():
+        first = run(study, f"{file}:Declared")
     assert run(study, f"other={file}:Declared").folders == first.folders
     file.write_text(MINE.replace('SHARE", 1', 'SHARE", 0'))
     assert best_chance(run(study, f"{file}:Declared")) == 0
 
 
+@in_one_process()
 def test_a_declaration_is_not_inherited(tmp_path):
     spec = Spec.parse(f"{write_mine(tmp_path)}:Heir")
     assert pin(spec).version != pin(spec).version
@@ -103,6 +117,7 @@ def test_a_declaration_is_not_inherited(tmp_path):
         ("Dependencies(values=[object()])", "cannot spell out"),
     ],
 )
+@in_one_process()
 def test_a_bad_declaration_is_named(tmp_path, declared, message):
     (file := write_mine(tmp_path)).write_text(MINE.replace("Dependencies(files=[WEIGHTS], values=[SHARE])", declared))
     with pytest.raises(SpecError, match=message):
@@ -172,20 +187,23 @@ def test_a_call_that_loops_is_stopped_and_named(study, tmp_path, monkeypatch, ca
 def test_a_sweeps_cell_is_reused_only_while_what_is_declared_stays(tmp_path, monkeypatch):
     write_mine(folder := lay_out(tmp_path))
 
-    def swept(kind):
-        head = REPLAY_HEAD.replace("markov", f"mine.py:{kind}")
-        return sweep.run(sweep_file(folder, "files = ['data']", head), workers=1)
+    file = sweep_file(folder, "files = ['data']", REPLAY_HEAD.replace("markov", "mine.py:Declared"))
 
-    first = swept("Declared")
-    assert swept("Declared").run["reused_cells"]
-    assert swept("Undeclared").sweep["correct"].item() == first.sweep["correct"].item() > 0
+    first = sweep.run(file, workers=1)
+    assert sweep.run(file, workers=1).run["reused_cells"]
     monkeypatch.setenv("MINE_SHARE", "0")
-    assert [swept(kind).sweep["correct"].item() for kind in ("Declared", "Undeclared")] == [0, 0]
+    assert first.sweep["correct"].item() > sweep.run(file, workers=1).sweep["correct"].item() == 0
+
+
+def test_a_sweeps_cell_is_never_reused_if_nothing_is_declared(tmp_path):
+    write_mine(folder := lay_out(tmp_path))
+    swept = read_sweep(sweep_file(folder, "files = ['data']", REPLAY_HEAD.replace("markov", "mine.py:Undeclared")))
+    assert len({Packer(swept).job(swept.cells[0]).key for _ in range(2)}) == 2
 
 
 def test_a_sweep_says_how_to_bring_data_that_was_not_copied(tmp_path):
     write_mine(folder := lay_out(tmp_path))
     with pytest.raises(InputError, match="under `files`"):
         sweep.run(sweep_file(folder, "", REPLAY_HEAD.replace("markov", "mine.py:Declared")))
-    results = sweep.run(sweep_file(folder, "", REPLAY_HEAD.replace("markov", "mine.py:Undeclared")))
+    results = sweep.run(sweep_file(folder, "", REPLAY_HEAD.replace("markov", "mine.py:Undeclared")), workers=1)
     assert "under `files`" in "".join(results.failures.values())

@@ -19,6 +19,7 @@ from scenarios.settings.maps import MapSettings
 from scenarios.traces import Trace, Traces, check_placement
 from scenarios.traces.placement import gcj02_shift_deg
 from sim.gnss import Receiver
+from tests.support.shortcuts import without_workers
 
 MONDAY_S = 1_744_012_800
 BEIJING = Projection("+proj=tmerc +lon_0=116.4 +lat_0=39.9 +ellps=WGS84 +units=m", (0.0, 0.0))
@@ -76,6 +77,7 @@ def test_trips_are_cached_by_driver_in_time_order(town, drives, tmp_path):
     assert real_trips(path, town, "default", None, "Asia/Tokyo").key == real.key  # no worker is needed again
 
 
+@without_workers()
 def test_settings_and_folder_names_reach_the_reader_and_its_cache(town, drives, tmp_path):
     trace = recorded(town.roads, drives[0])
     times = (datetime.fromtimestamp(second, UTC) for second in trace.time_s)
@@ -95,6 +97,7 @@ def test_settings_and_folder_names_reach_the_reader_and_its_cache(town, drives, 
     assert read("%d/%m/%Y %H:%M:%S") == (("bob",), 7)
 
 
+@without_workers()
 def test_a_trip_under_two_drivers_is_replayed_once(town, drives, tmp_path):
     days = (("ann", 0), ("bob", 0), ("bob", 1))
     traces = [recorded(town.roads, drives[day], day, driver) for driver, day in days]
@@ -138,6 +141,7 @@ def test_gcj02_moves_central_beijing_about_550_m_east_north_east():
     assert (east_deg[0], north_deg[0]) == pytest.approx((0.006244, 0.001404), abs=2e-5)
 
 
+@without_workers()
 def test_most_of_a_week_of_ved_is_connected(real_data):
     city = build_city(MapSettings(osm=real_data / "maps" / "ann_arbor.osm.pbf"))
     with Workers(1) as workers:

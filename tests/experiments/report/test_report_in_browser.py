@@ -18,6 +18,7 @@ from tests.support.browsing import (
     touch,
     wait,
 )
+from tests.support.shortcuts import with_blank_figures, without_workers
 
 
 def test_the_page_stands_alone_and_shows_the_scores_with_verdicts(show, small_run):
@@ -124,8 +125,10 @@ def test_a_phone_and_paper_lose_nothing(show, small_run):
     assert 600 < widest <= 700
 
 
+@without_workers()
+@with_blank_figures()
 def test_one_predictor_is_compared_with_nothing(show, small_run, small_settings, tmp_path):
-    run(predictors=["markov"], settings=small_settings, workers=1, out=tmp_path / "out")
+    run(predictors=["markov"], settings=small_settings, out=tmp_path / "out")
     page = show(tmp_path / "out")
     assert re.match(r"markov made [\d.]+ errors per jam met \(95% interval", find(page, "#verdict").text)
     assert not re.search("Differences|Ratio|Verdict|Yardsticks|they differ", find(page, "body").text)

@@ -11,6 +11,7 @@ from experiments.replay import run as replay
 from scenarios.city import map_file
 from scenarios.settings.maps import MapSettings
 from tests.support.browsing import choose, encounters, find, rows, state, texts, visit
+from tests.support.shortcuts import in_one_process, with_blank_figures, without_workers
 
 STREET = "长安街 улица Мира"
 DRIVER = "</script><i>Ann</i> &#+%"
@@ -37,6 +38,8 @@ def traces(roads, tmp_path_factory):
     return folder, {"lon": float(lon), "lat": float(lat), "direction": float(heading)}
 
 
+@without_workers()
+@with_blank_figures()
 def test_a_replay_of_traces_begins_with_what_was_dropped_matched_and_scored(show, traces, tmp_path):
     folder, _ = traces
     on_map = pd.read_csv(folder / "traces.csv")
@@ -44,7 +47,7 @@ def test_a_replay_of_traces_begins_with_what_was_dropped_matched_and_scored(show
         on_map.assign(driver=f"far{number}", latitude=on_map["latitude"] + 0.1 * number) for number in range(1, 5)
     ]
     pd.concat([on_map, *beyond, on_map.head(3).assign(latitude=None)]).to_csv(tmp_path / "all.csv", index=False)
-    replay(tmp_path / "all.csv", osm=folder / "town.osm", predictors=["markov"], workers=1, out=tmp_path / "out")
+    replay(tmp_path / "all.csv", osm=folder / "town.osm", predictors=["markov"], out=tmp_path / "out")
     page = show(tmp_path / "out")
     assert "Caution: only 20% of the distance could be matched" in find(page, "#verdict").text
     assert texts(page, "nav a")[:2] == ["The traces", "Scores"]
@@ -58,6 +61,7 @@ def test_a_replay_of_traces_begins_with_what_was_dropped_matched_and_scored(show
         assert words in account
 
 
+@in_one_process()
 def test_a_replay_of_traces_keeps_names_as_text_and_tells_of_a_failure(show, traces, tmp_path):
     folder, _ = traces
     (folder / "broken.py").write_text(
@@ -65,7 +69,7 @@ def test_a_replay_of_traces_keeps_names_as_text_and_tells_of_a_failure(show, tra
         "class Broken(MainRoad):\n    def fit(self, past): raise RuntimeError('<u>no weights</u>')\n"
     )
     predictors = ["主路=main_road", f"{folder / 'broken.py'}:Broken"]
-    replay(folder / "traces.csv", osm=folder / "town.osm", predictors=predictors, workers=1, out=tmp_path / "out")
+    replay(folder / "traces.csv", osm=folder / "town.osm", predictors=predictors, out=tmp_path / "out")
     page = show(tmp_path / "out")
     assert list(rows(page, "Scores")) == ["主路"]
     assert "too small" in find(page, "#verdict").text
@@ -83,6 +87,8 @@ def test_a_replay_of_traces_keeps_names_as_text_and_tells_of_a_failure(show, tra
         assert words in find(page, "body").text
 
 
+@without_workers()
+@with_blank_figures()
 def test_listed_jams_are_in_the_trip_viewer_even_with_no_forecast_at_all(show, traces, tmp_path):
     folder, jam = traces
     settings = {"replay.jams": [jam], "warning.lead_s": 20}
@@ -91,7 +97,6 @@ def test_listed_jams_are_in_the_trip_viewer_even_with_no_forecast_at_all(show, t
         osm=folder / "town.osm",
         predictors=["oracle"],
         settings=settings,
-        workers=1,
         out=tmp_path / "out",
     )
     page = show(tmp_path / "out")

@@ -7,6 +7,7 @@ from experiments.report.trip_viewer.scenes import Scene
 from experiments.report.trip_viewer.section import fit_page
 from experiments.scoring.outcomes import OUTCOMES
 from tests.support.report_data import in_trip_viewer, unpacked
+from tests.support.shortcuts import with_blank_figures, without_workers
 
 
 def test_the_trip_viewer_shows_the_encounters_that_were_scored(small_run, results):
@@ -26,8 +27,10 @@ def test_the_shown_chance_crosses_the_threshold_at_the_warning(small_run):
     )
 
 
+@without_workers()
+@with_blank_figures()
 def test_a_cleared_queue_is_shown_though_nobody_warned_of_it(small_settings, small_run, tmp_path):
-    results = run(predictors=["radius(radius_m=1)"], settings=small_settings, workers=1, out=tmp_path)
+    results = run(predictors=["radius(radius_m=1)"], settings=small_settings, out=tmp_path)
     shown = in_trip_viewer(tmp_path)
     cleared = shown[shown["code"] == OUTCOMES.index("cleared")]
     assert len(cleared) == (results.encounters["outcome"] == "cleared").sum()

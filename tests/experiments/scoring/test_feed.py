@@ -7,6 +7,7 @@ from experiments import queue_warning
 from experiments.scoring.reception import Reception
 from predictors.warning import Stretches
 from scenarios.records import Track
+from tests.support.shortcuts import without_workers
 from tests.support.small_maps import edges_named, highway
 from tests.support.steady_stream import jam_run
 
@@ -52,9 +53,10 @@ def test_a_car_hears_of_a_queue_once_it_is_within_range(tmp_path, range_m, until
     assert (heard.from_s.tolist(), heard.jam.tolist()) == (heard_s, [7] * len(heard_s))
 
 
+@without_workers()
 def test_a_short_range_costs_warnings_in_time(small_settings):
     anywhere, near = (
-        queue_warning.run(predictors=["oracle"], settings=small_settings | feed, workers=1).scores["in_time_share"][0]
+        queue_warning.run(predictors=["oracle"], settings=small_settings | feed).scores["in_time_share"][0]
         for feed in ({}, {"feed.range_m": 500})
     )
 

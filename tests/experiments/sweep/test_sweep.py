@@ -20,6 +20,7 @@ from experiments.sweep.sweep_file import read_sweep
 from experiments.workers import InProcess
 from scenarios.errors import InputError
 from tests.support import ROOT
+from tests.support.shortcuts import cells_in_this_process, with_blank_figures
 from tests.support.small_sweep import (
     FROZEN,
     HEAD,
@@ -115,6 +116,8 @@ def test_the_sweep_goes_on_past_failures_and_names_them(study):
     assert "3 of 3 cells failed" in (out / "report.html").read_text()
 
 
+@cells_in_this_process()
+@with_blank_figures()
 def test_effects_of_a_closed_loop_are_in_the_table_and_the_curves(study):
     file = sweep_file(
         study, "closed_loop = true\n[grid]\nclosed_loop.equipped_share = [0.5]\nclosed_loop.incidents = [1]", PLAIN

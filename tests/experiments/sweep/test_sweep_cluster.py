@@ -75,11 +75,12 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_is_killed(cluster, tmp
     assert [set(results.sweep["status"]) for results in local] == [{"ok"}, {"ok"}]
     monkeypatch.setenv("QUEUECAST_CACHE", str(tmp_path / "cache"))
 
-    assert_same_tables(run(replay, scheduler=address), local[1])
+    assert_same_tables(run(replay, scheduler=address, out=tmp_path / "out"), local[1])
+    assert (tmp_path / "out/cells/1/figures/scores.png").read_bytes().startswith(b"\x89PNG")
 
     (tmp_path / "set").touch()
     with ThreadPoolExecutor() as thread:
-        sweep = thread.submit(run, simulation, scheduler=address, out=tmp_path / "out")
+        sweep = thread.submit(run, simulation, scheduler=address)
         cell = caught_in(tmp_path)
         worker, nanny = cell.parents()[1:3]
         assert nanny in workers
@@ -91,7 +92,8 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_is_killed(cluster, tmp
     assert_same_tables(results, local[0])
 
     (survivor,) = set(workers) - {nanny}
-    settings = read_results(tmp_path / "out/cells/2").run["settings"]
+    of_cells = (read_results(file.parent).run["settings"] for file in tmp_path.glob("cache/cells/*/run.json"))
+    (settings,) = (settings for settings in of_cells if settings["gnss"]["profile"] == "canyon")
     for file in (settings["map"]["osm"], *settings["background"]["route_files"], settings["warning"]["carry_from"]):
         assert Path(file).is_relative_to(survivor.cwd())
 

@@ -7,6 +7,7 @@ from experiments.sweep.packing import Packer
 from experiments.sweep.sweep_file import read_sweep
 from scenarios.errors import InputError
 from tests.support import ROOT
+from tests.support.shortcuts import in_one_process
 from tests.support.small_maps import grid_map
 from tests.support.small_sweep import HEAD, REPLAY_HEAD, lay_out, sweep_file
 
@@ -112,6 +113,7 @@ def first_key(file):
         (REPLAY_HEAD, "traces/ann/0.gpx", "Z<", "z<"),
     ],
 )
+@in_one_process()
 def test_a_changed_input_is_another_cell(study, head, name, old, new):
     before = first_key(file := sweep_file(study, "", head))
     (study / name).write_text((study / name).read_text().replace(old, new))
@@ -153,6 +155,7 @@ def test_a_changed_package_of_predictors_is_another_cell(study, tmp_path, monkey
     assert first_key(file) != before
 
 
+@in_one_process()
 def test_a_cell_stays_the_same_when_the_study_moves_or_its_grid_grows(study, tmp_path):
     head = HEAD.replace("../plug_in/", "")
     shutil.copytree(tmp_path / "plug_in", study, dirs_exist_ok=True)

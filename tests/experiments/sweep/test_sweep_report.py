@@ -13,6 +13,7 @@ from experiments.sweep import report, run
 from experiments.sweep.labels import value_labels
 from experiments.sweep.sweep_file import read_sweep
 from experiments.sweep.tables import CellOutcome, gather
+from tests.support.shortcuts import cells_in_this_process, with_blank_figures
 from tests.support.small_sweep import lay_out, sweep_file
 
 ERRORS = "errors_per_jam_met"
@@ -138,6 +139,8 @@ def test_a_value_is_named_by_what_sets_it_apart(values, labels):
     assert list(value_labels(values).values()) == labels
 
 
+@cells_in_this_process()
+@with_blank_figures()
 def test_a_sweep_with_two_axes_and_failed_cells_in_a_browser(browser, tmp_path):
     jam = 'street = "Near", kind = "slowdown", duration_s = 1800'
     grid = f"""

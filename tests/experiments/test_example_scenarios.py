@@ -13,6 +13,7 @@ from experiments.workers import InProcess
 from scenarios.network.sumo_programs import sumo_program
 from tests.support import EXAMPLES
 from tests.support.report_data import in_trip_viewer
+from tests.support.shortcuts import with_blank_figures
 
 
 def run(name, out=None, predictors=("main_road",), **settings):
@@ -47,11 +48,12 @@ def test_roadworks_are_met_on_their_three_days_alone():
 
 
 def test_a_named_driver_is_tested_beside_drawn_ones():
-    results = run("named_driver", **{"days.history": 0, "days.test": 2, "jams.per_day": 3})
+    results = run("named_driver", **{"days.history": 0, "days.test": 2, "jams.per_day": 3, "jams.duration_s": 720})
 
     assert {"shopkeeper"} < set(results.encounters["driver"])
 
 
+@with_blank_figures()
 def test_the_commuter_is_warned_only_on_her_way_through_the_jam_and_every_trip_can_be_viewed(tmp_path):
     results = run("commuter", tmp_path, ("markov", "radius"), **{"days.history": 7, "days.test": 5})
 
@@ -72,6 +74,7 @@ def test_counts_and_a_matrix_are_met(name):
     assert len(meetings(results))
 
 
+@with_blank_figures()
 def test_a_sumo_scenario_is_scored_and_its_jams_can_be_watched_elsewhere(tmp_path):
     run("district", tmp_path / "out", **{"days.history": 0, "jams.per_day": 3})
 
