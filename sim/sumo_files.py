@@ -20,6 +20,8 @@ TRAFFIC = "traffic.rou.xml.gz"
 NETWORK = "city.net.xml.gz"
 _CAR_TYPES = "cars.add.xml"
 _DRIVER_COLOUR = "255,140,0"
+_SQUEEZE_PAST_S = 15
+"""Drivers edge round a car that has stood this long in a junction. Junctions that overlap would else lock up."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ def write_config(path: Path, inputs: SumoInputs, seed: int, *, begin_s: int = 0,
         car.set("scale", str(1 / scale))
     ET.ElementTree(types).write(path.with_name(_CAR_TYPES))
     options = {
+        "ignore-junction-blocker": _SQUEEZE_PAST_S,
         **inputs.options,
         "net-file": NETWORK,
         "additional-files": ",".join([_CAR_TYPES, *inputs.additionals]),

@@ -13,10 +13,11 @@ from scenarios.errors import InputError
 from scenarios.network.sumo_programs import sumo_program
 from scenarios.osm.barred_connections import barred_connections
 from scenarios.osm.car_roads import CarRoads
-from scenarios.osm.merges import stagger_stop_lines, zipper_merges
+from scenarios.osm.merges import crossing_connections, stagger_stop_lines, zipper_merges
 from scenarios.osm.restrictions import Restrictions
 from scenarios.osm.road_tags import UNREAD_SPEED
 from scenarios.osm.road_types import ROAD_TYPES
+from scenarios.osm.signals import coordinate_signals
 
 _OPTIONS = (
     "--geometry.remove",
@@ -49,12 +50,14 @@ def write_network(roads: CarRoads, centre: tuple[float, float], side: DrivingSid
         inputs = ["--osm-files=roads.osm", "--node-files=merges.xml", "--type-files=types.xml", "--proj", projection]
         warnings = _netconvert(built, *inputs, *_OPTIONS, f"--lefthand={side == 'left'}")
         roads.ignored[UNREAD_SPEED] += len(set(re.findall(r"'maxspeed\S*' is not numeric .* edge '(.*)'", warnings)))
-        if barred := barred_connections(built, restrictions, roads.ignored):
+        barred = barred_connections(built, restrictions, roads.ignored)
+        if unwanted := [{"from": source, "to": target} for source, target in barred] + crossing_connections(built):
             deletions = ET.Element("connections")
-            deletions.extend(ET.Element("delete", {"from": source, "to": target}) for source, target in barred)
-            ET.ElementTree(deletions).write(Path(scratch, "barred.xml"))
-            _netconvert(built, f"--sumo-net-file={built.name}", "--connection-files=barred.xml")
+            deletions.extend(ET.Element("delete", connection) for connection in unwanted)
+            ET.ElementTree(deletions).write(Path(scratch, "unwanted.xml"))
+            _netconvert(built, f"--sumo-net-file={built.name}", "--connection-files=unwanted.xml")
         stagger_stop_lines(built)
+        coordinate_signals(built)
         shutil.move(built, network)
 
 

@@ -9,7 +9,7 @@ from scenarios.records import Bools, Edges, Floats
 from scenarios.roads import RoadGraph, routes_from, routes_to
 from sim.closed_loop.demand import Flows, at_even_steps
 from sim.jams.record import JamRecord
-from sim.traffic.capacity import Junctions, link_capacity_per_h, loads
+from sim.traffic.capacity import Junctions, loads
 from sim.traffic.day import DayTraffic, Hour
 from sim.traffic.inflow import LEAST_ENTRY_LANE_M, ahead_m
 
@@ -20,8 +20,6 @@ _LEAST_DIVERTED_PER_H = 50
 _APPROACH_M = 200.0
 _RUN_OUT_M = 100.0
 _CARS_TRIED = 10
-_CROSSING_MERGE_LANES = 0.75
-"""What SUMO gets through a merge whose lanes cross, as a multiple of one lane's capacity."""
 
 
 def upstream_m(roads: RoadGraph, edges: Edges, at_m: Floats) -> Floats:
@@ -41,18 +39,6 @@ def with_run_outs(roads: RoadGraph, area: Bools) -> Bools:
     """What SUMO must load."""
     reached = routes_from(roads, np.flatnonzero(area).tolist(), roads.length_m)
     return np.asarray(reached.length_m - roads.length_m < _RUN_OUT_M)
-
-
-def before_crossing_merges(roads: RoadGraph, junctions: Junctions, per_h: Floats) -> Bools:
-    """The approaches to merges at which SUMO would make a queue of these flows on any day.
-
-    Where two roads of several lanes join into fewer, SUMO's lanes cross, and all cars take turns as on a single lane.
-    """
-    is_wide = (junctions.lanes > 1) & (junctions.free == 1)
-    lanes = np.bincount(roads.turn_edge, is_wide * junctions.lanes, len(roads))
-    is_over = per_h > _CROSSING_MERGE_LANES * link_capacity_per_h(roads) / roads.lanes
-    is_merge = (np.bincount(roads.turn_edge, is_wide, len(roads)) > 1) & (lanes > roads.lanes)
-    return np.isin(np.arange(len(roads)), roads.turn_from[is_wide & (is_merge & is_over)[roads.turn_edge]])
 
 
 def queue_area(roads: RoadGraph, episode: JamRecord) -> Bools:

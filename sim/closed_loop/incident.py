@@ -10,7 +10,7 @@ import numpy as np
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 from scenarios.roads import RoadGraph
 from scenarios.seeds import stream
-from sim.closed_loop.area import before_crossing_merges, detour_area, diverted_flows, leading_to, queue_area
+from sim.closed_loop.area import detour_area, diverted_flows, queue_area
 from sim.closed_loop.demand import Flows, mix
 from sim.jams.jam import Jam
 from sim.jams.record import JamRecord
@@ -82,11 +82,9 @@ def plan_incident(
     everyone = through + local + given
     usual = everyone.per_h @ everyone.uses(roads)
 
-    is_drivable = ~before_crossing_merges(roads, traffic.junctions, usual[: len(roads)])
-    is_drivable[jam.edge] = True
-    area = leading_to(roads, queue_area(roads, record) & is_drivable, jam.edge)
+    area = queue_area(roads, record)
     first_mix = mix(roads, through, local, drivers, area, jam.edge) + given
-    area |= is_drivable & detour_area(
+    area |= detour_area(
         roads, traffic.junctions, usual, diverted_flows(roads, first_mix, record, usual_s, most_extra_s)
     )
     flows = mix(roads, through, local, drivers, area, jam.edge)

@@ -1,12 +1,14 @@
 """What the roads and their junctions can carry, and the time that traffic costs on them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, Self
 from xml.etree import ElementTree as ET
 
 import numpy as np
 
-from scenarios.records import Floats
+from scenarios.records import Floats, Ints
 from scenarios.roads import RoadGraph
 from scenarios.roads.graph import STRAIGHT_DEG
 from sim.sumo import CAR_SPACING_M, lane_capacity_per_s
@@ -20,6 +22,8 @@ _CROSSING_SCALE_PER_H = 800
 _LEAST_YIELDING_PER_H = 80
 _CYCLES_PER_H = 40
 _STEADY_LOAD = 0.95
+_SHORT_LANE_M = 100.0
+"""Cars keep out of a lane that leads into one that ends sooner than this."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Junctions:
     lanes: Floats
     free: Floats
     yielding: Floats
+    sharing: Ints
+    """Rows of two turns, of which the second has no lane but those of the first. Each turn is paired with itself."""
 
     @classmethod
     def read(cls, net: ET.Element, roads: RoadGraph) -> Self:
@@ -41,18 +47,29 @@ class Junctions:
             (ids[start], ids[end]): turn
             for turn, (start, end) in enumerate(zip(roads.turn_from.tolist(), roads.turn_edge.tolist(), strict=True))
         }
-        links: dict[tuple[int, str], tuple[float, float]] = {}
-        for link in (connection.attrib for connection in net.iter("connection")):
+        connections = [connection.attrib for connection in net.iter("connection")]
+        continuing = {(link["from"], link["fromLane"]) for link in connections if link["dir"] not in "tT"}
+        links = defaultdict[int, dict[bool, dict[str, tuple[float, float]]]](dict)
+        for link in connections:
             if (turn := turn_of.get((link["from"], link["to"]))) is not None:
                 states = [(1.0, link["state"])]
                 if program := phases.get(link.get("tl", "")):
                     states = [(duration_s, state[int(link["linkIndex"])]) for duration_s, state in program]
                 cycle_s = sum(duration_s for duration_s, _ in states)
                 free, yielding = (sum(d for d, s in states if s in kind) / cycle_s for kind in ("GMOZ", "gmosw="))
-                links[turn, link["fromLane"]] = free, yielding
-        turns, shares = np.array([turn for turn, _ in links]), np.array(list(links.values()))
-        lanes = np.bincount(turns, minlength=len(turn_of)).clip(1).astype(float)
-        return cls(lanes, *(np.bincount(turns, share, len(lanes)) / lanes for share in shares.T))
+                is_short = roads.lane_length_m[roads.turn_edge[turn]] < _SHORT_LANE_M
+                leads_on = not is_short or (link["to"], link["toLane"]) in continuing
+                links[turn].setdefault(leads_on, {})[link["fromLane"]] = free, yielding
+        used = [links[turn][max(links[turn])] for turn in range(len(turn_of))]
+        shares = np.array([np.mean(list(lanes.values()), axis=0) for lanes in used]).reshape(-1, 2)
+        sharing = [
+            (turn, other)
+            for first, last in pairwise(roads.turn_start.tolist())
+            for turn in range(first, last)
+            for other in range(first, last)
+            if used[other].keys() <= used[turn].keys()
+        ]
+        return cls(np.array(list(map(len, used)), float), *shares.T, np.array(sharing, int).reshape(-1, 2))
 
 
 class Loads(NamedTuple):
@@ -86,7 +103,7 @@ def loads(roads: RoadGraph, junctions: Junctions, edge_flow: Floats, turn_flow: 
     served_per_h = np.where(between_signals, np.minimum(served_per_h, stored_per_h), served_per_h)
     busy_lanes = turn_flow / served_per_h
     of_edges = np.maximum(edge_flow / link_per_h, np.bincount(source, busy_lanes, len(roads)) / roads.lanes)
-    of_turns = busy_lanes / junctions.lanes
+    of_turns = np.bincount(junctions.sharing[:, 0], busy_lanes[junctions.sharing[:, 1]], len(source)) / junctions.lanes
     # The Bureau of Public Roads' curve along the road, and at its end the wait for one server.
     along_s = roads.length_m / roads.speed_mps * 0.15 * (edge_flow / link_per_h) ** 4
     edge_delay_s = along_s + _wait_s(3600 * of_edges / np.maximum(edge_flow, 1), of_edges)

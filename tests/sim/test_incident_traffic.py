@@ -10,17 +10,16 @@ from hypothesis import strategies as st
 from experiments.closed_loop.runs import sample_incidents
 from scenarios.roads import fastest_route
 from scenarios.settings.scenario import Scenario
-from sim.closed_loop.area import before_crossing_merges, detour_area, upstream_m, way_round_share
+from sim.closed_loop.area import detour_area, upstream_m, way_round_share
 from sim.closed_loop.demand import NO_PAST, Flows, mix
 from sim.closed_loop.incident import plan_incident
-from sim.closed_loop.run import drive_incident
 from sim.episodes import drive_episode
 from sim.jams.jam import Jam
-from sim.runs import RunDays, RunSettings, RunSpec
+from sim.runs import RunDays, RunSpec
 from sim.traffic.city_traffic import CityTraffic, traffic_folder
 from sim.traffic.day import DayTraffic, Hour
-from tests.support.fork import DIRECT, fork_city, incident_on
-from tests.support.small_maps import city_of, draw_map, edges_named
+from tests.support.fork import DIRECT, fork_city
+from tests.support.small_maps import edges_named
 
 PEAK = Hour(False, 8)
 
@@ -115,23 +114,3 @@ def test_the_way_round_share_tells_a_jam_with_a_bypass_from_one_without(street, 
     day = DayTraffic.of_routes(city.roads, traffic.day.junctions, {(8, tuple(route)): 300}, ())
 
     assert way_round_share(day, PEAK, episode) == share
-
-
-def test_a_merge_that_sumo_would_choke_with_no_jam_is_left_out_of_the_area(tmp_path):
-    points = {1: (0, 150), 2: (0, -150), 3: (800, 0), 4: (1800, 0), 5: (1800, 900), 6: (-600, 900), 7: (-600, 0)}
-    ways = {"Left": (7, 1, 3), "Right": (7, 2, 3), "Both": (3, 4), "Back": (4, 5, 6, 7)}
-    tags = {"highway": "motorway", "lanes": "2", "maxspeed": "110"}
-    city = city_of(draw_map(points, [(path, tags | {"name": name}) for name, path in ways.items()]), tmp_path)
-    roads, traffic, settings = city.roads, CityTraffic(traffic_folder(city)), RunSettings.of(Scenario())
-    rng = np.random.default_rng(0)
-    cars = {(street, "Both"): rng.uniform(200, 600, 170) for street in ("Left", "Right")}  # 3,060 an hour in all
-
-    few, many = (before_crossing_merges(roads, traffic.day.junctions, np.full(len(roads), n)) for n in (1000, 3060))
-
-    assert (few.any(), sorted(roads.street[many])) == (False, ["Left", "Right"])
-    choked_s, flowing_s = (
-        drive_incident(city, traffic, settings, incident_on(city, cars, on="Both", area=area), None).took_s.mean()
-        for area in (ways, {"Both"})
-    )
-    assert flowing_s == pytest.approx(roads.travel_s[edges_named(roads, "Left", "Both")].sum(), abs=10)
-    assert choked_s > flowing_s + 30
