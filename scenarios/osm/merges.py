@@ -50,9 +50,8 @@ def crossing_connections(network: Path) -> list[dict[str, str]]:
         if element.tag == "edge" and "to" in found:
             lanes = [lane.attrib for lane in element.iter("lane")]
             ends = [tuple(map(float, lane["shape"].split()[-1].split(","))) for lane in lanes]
-            approaches[found["id"]] = _Approach(
-                (int(found["priority"]), len(lanes), float(lanes[0]["speed"])), ends, {}
-            )
+            rank = int(found["priority"]), len(lanes), float(lanes[0]["speed"])
+            approaches[found["id"]] = _Approach(rank, ends, {})
         elif element.tag == "connection" and found["state"] == "Z" and (road := approaches.get(found["from"])):
             merges[found["to"]] += [road] * (not road.connections)
             road.connections[int(found["toLane"])] = {key: found[key] for key in ("from", "to", "fromLane", "toLane")}

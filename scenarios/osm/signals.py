@@ -1,6 +1,6 @@
 """Giving signals that stand close together their green at the same time, as a city would.
 
-netconvert times each signal alone. Where the next one is then red, a main road passes only the few cars that fit between.
+netconvert times each signal alone. Where the next one is then red, a road passes only the few cars that fit between.
 """
 
 import gzip
@@ -37,7 +37,7 @@ def coordinate_signals(network: Path) -> None:
 
 
 def _shared_green(network: Path) -> dict[tuple[str, str], Floats]:
-    """For two close signals, the green that cars going straight on find at both, by how much later the second starts."""
+    """For two close signals, the green that a straight way has at both, by how much later the second starts."""
     priority: dict[str, int] = {}
     states: dict[str, list[str]] = {}
     into, out_of = defaultdict[str, list[_Link]](list), defaultdict[str, list[_Link]](list)

@@ -67,30 +67,22 @@ def test_a_street_passes_two_close_signals_that_favour_different_roads(tmp_path)
 
 
 def test_turns_that_share_a_lane_load_it_together_and_a_lane_that_soon_ends_does_not_count(tmp_path):
-    points = {
-        1: (0, 0),
-        2: (400, 0),
-        3: (450, 0),
-        4: (700, 0),
-        5: (700, 700),
-        6: (0, 700),
-        7: (400, 700),
-        8: (400, -300),
-    }
+    points = {1: (0, 0), 2: (400, 0), 3: (450, 0), 4: (700, 0), 5: (700, 700), 6: (0, 700)}
+    points |= {7: (400, 700), 8: (400, -300)}
     ways = [
         ((1, 2), one_way("In", "secondary", 2)),
         ((2, 3), one_way("Short", "secondary", 2)),
         ((3, 4, 5, 7, 6, 1), one_way("Narrow", "secondary", 1)),
-        ((7, 2), one_way("Across", "secondary", 1)),
-        ((2, 8), one_way("Right", "secondary", 1)),
+        ((8, 2), one_way("Across", "secondary", 1)),
+        ((2, 7), one_way("Left", "secondary", 1)),
     ]
     city = city_of(with_signals(draw_map(points, ways), 2), tmp_path)
     roads, junctions = city.roads, CityTraffic(traffic_folder(city)).day.junctions
-    on, right = (int(*roads.turns_along(edges_named(roads, "In", name))) for name in ("Short", "Right"))
+    on, left = (int(*roads.turns_along(edges_named(roads, "In", name))) for name in ("Short", "Left"))
 
-    def load(on_per_h, right_per_h):
-        flows = np.bincount([on, right], [on_per_h, right_per_h], len(roads.turn_edge))
+    def load(on_per_h, left_per_h):
+        flows = np.bincount([on, left], [on_per_h, left_per_h], len(roads.turn_edge))
         return loads(roads, junctions, np.bincount(roads.turn_from, flows, len(roads)), flows).of_turns
 
     assert junctions.lanes[on] == 1
-    assert load(400, 200)[on] == pytest.approx(load(400, 0)[on] + load(0, 200)[right])
+    assert load(400, 200)[on] == pytest.approx(load(400, 0)[on] + load(0, 200)[left])
