@@ -1,1 +1,1 @@
-"""The closed loop: predictors run while SUMO drives, and each run is paired with the same days unwarned."""
+"""The congestion estimate, and what warnings were worth."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from experiments.closed_loop.advisor import Recording
+from experiments.closed_loop.recording import Recording
 from predictors.congestion import add_expected_cars, expected_wait_s
 from scenarios.records import Edges, Floats
 from scenarios.settings.closed_loop import ClosedLoopSettings

@@ -5,6 +5,7 @@ Every effect is a ratio of two sums over the incidents, so it can be given for e
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,6 @@ import pandas as pd
 
 from agents.response import draw_traits
 from experiments.closed_loop.congestion import ESTIMATORS
-from experiments.closed_loop.runs import WarnedRun
 from experiments.scoring.intervals import LEAST_CLUSTERS, Bootstrap, interval, ratio
 from scenarios.records import Bools, Floats
 from scenarios.roads import RoadGraph
@@ -29,6 +29,14 @@ _GROUPS = ("equipped_meeting", "unequipped_meeting", "equipped_trip", "unequippe
 
 Sums = Mapping[str, Floats]
 """Each sum, for several sets of incidents."""
+
+
+@dataclass(frozen=True)
+class WarnedRun:
+    """A run's outcome, and the sums by which its congestion estimate is scored."""
+
+    outcome: IncidentResult
+    congestion: Mapping[str, float] = field(default_factory=dict)
 
 
 def sums_of(

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from experiments.closed_loop.job import close_loop
+from experiments.jobs.closed_loop import close_loop
 from experiments.jobs.predictor_specs import check_predictors
 from experiments.jobs.request import Request
 from experiments.jobs.unscored import account_for_nothing

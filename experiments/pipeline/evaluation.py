@@ -22,6 +22,9 @@ from scenarios.settings.warning import WarningSettings
 
 YARDSTICK_CLASSES = {"oracle": Oracle, "radius": Radius, "upstream": Upstream}
 
+FAILED_IN_CLOSED_LOOP = " in the closed loop"
+"""What follows the label of a predictor that has its scores, and failed only there."""
+
 
 @dataclass(frozen=True)
 class CheckedSpec:

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import pandas as pd
 
-from experiments.closed_loop.job import FAILED_HERE
 from experiments.output.results import Results
+from experiments.pipeline.evaluation import FAILED_IN_CLOSED_LOOP
 from experiments.report import score_charts as charts
 from experiments.report.figures import Chart, rows_high_in
 from experiments.report.page import Block, Cell, Code, Fold, Items, Note, Section, Table, number, with_interval
@@ -37,7 +37,7 @@ def scores_section(results: Results) -> Section:
     scores, lead_s = ranked(results), results.run["settings"]["warning"]["lead_s"]
     blocks: list[Block] = [Note(text) for text in cautions(results)]
     for name, failure in results.run["failed_predictors"].items():
-        lost = "that section alone" if name.endswith(FAILED_HERE) else "all results"
+        lost = "that section alone" if name.endswith(FAILED_IN_CLOSED_LOOP) else "all results"
         blocks += [Note(f"{name} failed, and is left out of {lost}."), Fold(f"How {name} failed", [Code(failure)])]
     blocks += [
         _score_table(scores),

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from experiments import queue_warning
-from experiments.closed_loop.advisor import RecordedAdvisor
-from experiments.closed_loop.job import services_of
-from experiments.closed_loop.recordings import read_once
-from experiments.closed_loop.runs import Incidents
+from experiments.jobs.closed_loop import services_of
 from experiments.jobs.predictor_specs import check_predictors
 from experiments.jobs.request import Request
 from experiments.jobs.simulation import record_queues, simulate_trips
 from experiments.output.results import read_results
 from experiments.pipeline.evaluation import evaluate
 from experiments.pipeline.forecasting import Forecasts
+from experiments.pipeline.incidents.advisor import RecordedAdvisor
+from experiments.pipeline.incidents.recordings import read_once
+from experiments.pipeline.incidents.runs import Incidents
 from experiments.pipeline.scoring_context import ScoringContext
 from experiments.pipeline.timings import Timings
 from experiments.scoring.circumstances import driven_m

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from experiments.closed_loop.advisor import Recording
 from experiments.closed_loop.congestion import CongestionEstimate
-from experiments.closed_loop.recordings import steady_track
+from experiments.closed_loop.recording import Recording
+from experiments.pipeline.incidents.recordings import steady_track
 from experiments.scoring.yardsticks import true_forecasts
 from predictors.warning import Rule
 from scenarios.settings.closed_loop import ClosedLoopSettings

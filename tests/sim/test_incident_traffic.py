@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.closed_loop.runs import sample_incidents
+from experiments.pipeline.incidents.runs import sample_incidents
 from scenarios.roads import fastest_route
 from scenarios.settings.scenario import Scenario
 from sim.closed_loop.area import detour_area, upstream_m, way_round_share

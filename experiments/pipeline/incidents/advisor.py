@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from experiments.closed_loop.recordings import read_once
+from experiments.closed_loop.recording import Recording
+from experiments.pipeline.incidents.recordings import read_once
 from experiments.pipeline.scoring_context import ScoringContext, Source
 from experiments.scoring.observed import ObservedTrip
 from experiments.scoring.reception import Reception
@@ -16,8 +17,7 @@ from experiments.scoring.upstream import Upstream
 from experiments.scoring.yardsticks import Oracle, Radius, true_forecasts
 from predictors.forecast_log import ForecastLog
 from predictors.warning import Positions, Rule, Stretches, first_warnings
-from scenarios.records import Bools, Edges, Floats, Queue, Track
-from scenarios.roads import RoadGraph
+from scenarios.records import Bools, Edges, Queue
 from scenarios.runtime.cache import read_record
 from sim.closed_loop.area import leading_to, upstream_m
 from sim.closed_loop.demand import NO_PAST
@@ -35,29 +35,6 @@ class Service:
     """The open loop's: for each half of the drivers, and for cars with no past."""
     logs: tuple[Path, Path] | None
     """The forecasts of the pool's trips, and of the incident's trips without a past."""
-
-
-class Recording(NamedTuple):
-    """One route as its car knows it, second by second."""
-
-    track: Track
-    along_m: Floats
-    at: Positions
-    log: ForecastLog | None
-    rule: Rule
-
-    @classmethod
-    def of(cls, roads: RoadGraph, track: Track, log: ForecastLog | None, at: Positions, rule: Rule) -> "Recording":
-        along_m = np.append(0, roads.length_m[track.route].cumsum())[track.step] + track.offset_m
-        return cls(track, np.maximum.accumulate(along_m), at, log, rule)
-
-    def second(self, along_m: float) -> int:
-        """The last in which the car had not got further."""
-        return max(int(self.along_m.searchsorted(along_m, "right")) - 1, 0)
-
-    def call(self, second: int) -> int:
-        """The latest forecast, or -1."""
-        return int(self.log.time_s.searchsorted(self.at.time_s[second], "right")) - 1 if self.log else -1
 
 
 class _Target(NamedTuple):

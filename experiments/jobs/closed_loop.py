@@ -5,21 +5,18 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from experiments.closed_loop.advisor import Service
 from experiments.closed_loop.effects import effect_tables, sums_of
-from experiments.closed_loop.recordings import forecast_without_past, pool_forecasts
-from experiments.closed_loop.runs import Incidents
-from experiments.pipeline.evaluation import CheckedSpec, Evaluation
+from experiments.pipeline.evaluation import FAILED_IN_CLOSED_LOOP, CheckedSpec, Evaluation
 from experiments.pipeline.forecasting import Forecasts
+from experiments.pipeline.incidents.advisor import Service
+from experiments.pipeline.incidents.recordings import forecast_without_past, pool_forecasts
+from experiments.pipeline.incidents.runs import Incidents
 from experiments.pipeline.timings import Timings
 from experiments.workers import WorkerLostError, Workers
 from predictors.harness.registry import Spec
 from predictors.harness.running import PredictorError
 from scenarios.settings.scenario import Scenario
 from sim.runs import RunSpec
-
-FAILED_HERE = " in the closed loop"
-"""What follows the label of a predictor that has its scores, and failed only here."""
 
 
 class Effects(NamedTuple):
@@ -44,7 +41,7 @@ def close_loop(
             try:
                 services = services_of(spec, incidents, evaluation, workers)
             except (PredictorError, WorkerLostError) as error:
-                evaluation.failures[spec.label + FAILED_HERE] = str(error)
+                evaluation.failures[spec.label + FAILED_IN_CLOSED_LOOP] = str(error)
                 continue
             warned = incidents.warned(context, services, settings, workers)
             own_choice = incidents.warned(context, services, settings.model_copy(update={"recommend": False}), workers)

@@ -1,8 +1,8 @@
 """The cached stages that plan each incident and drive it: with no jam, unwarned, and with each predictor."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from experiments.closed_loop.advisor import RecordedAdvisor, Service
 from experiments.closed_loop.congestion import CongestionEstimate
-from experiments.closed_loop.recordings import Observer, drivers_flows, pool_trips
+from experiments.closed_loop.effects import WarnedRun
 from experiments.pipeline.driving import DrivenRun
 from experiments.pipeline.episodes import drive_episodes
+from experiments.pipeline.incidents.advisor import RecordedAdvisor, Service
+from experiments.pipeline.incidents.recordings import Observer, drivers_flows, pool_trips
 from experiments.pipeline.observing import time_zone
 from experiments.pipeline.scoring_context import ScoringContext
 from experiments.pipeline.study import Study
@@ -55,14 +56,6 @@ class PlannedIncident:
     @property
     def trips_without_past(self) -> Path:
         return self.folder / _NO_PAST
-
-
-@dataclass(frozen=True)
-class WarnedRun:
-    """A run's outcome, and the sums by which its congestion estimate is scored."""
-
-    outcome: IncidentResult
-    congestion: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

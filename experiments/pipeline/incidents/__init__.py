@@ -1,0 +1,1 @@
+"""The closed loop's cached stages: incidents, what their cars know, and their runs."""
