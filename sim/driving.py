@@ -150,7 +150,7 @@ class Run:
         ]
         clock.process(self._deadlocks.watch())
         self.road.run(until=clock.all_of([clock.process(process) for process in processes]))
-        self.road.cut_journeys()
+        self.road.note_unfinished()
         return RunResult(
             [self._driven[trip.name] for trip in plan.trips],
             [self._record(life) for life in self.jams],

@@ -48,12 +48,14 @@ class Car:
 
 @dataclass(slots=True)
 class CarRecord:
-    """Any car's way through a run, from when it was ready to go. A user's car counts once it has entered."""
+    """Any car's way through a run, from when it was ready to go."""
 
     route: Edges
     ready_s: float
     left_s: float = math.inf
     fate: Fate | None = None
+    edges_reached: int | None = None
+    """For a user's car that was still under way, or waiting to enter, when the run ended."""
 
 
 class Road:
@@ -119,11 +121,15 @@ class Road:
         route = self.journeys[name].route if name in self.entered else self._route_in_sumo(name)
         return int(route[step]) if (step := self.sumo.route_index(name) + 1) < len(route) else NO_EDGE
 
-    def cut_journeys(self) -> None:
-        """End each journey that is under way where it has come to, so that the rest is not taken for time saved."""
-        for name in self.sumo.api.vehicle.getIDList():
-            if name in self.journeys and name not in self.entered:
-                self.journeys[name].route = self.journeys[name].route[: self.sumo.route_index(name) + 1]
+    def note_unfinished(self) -> None:
+        """Record how far a user's cars have come, so that the rest of their way is not taken for time saved."""
+        api = self.sumo.api
+        for name in api.simulation.getPendingVehicles():
+            if name not in self._pending:
+                self._note_users_vehicle(name)
+        for name, journey in self.journeys.items():
+            if journey.fate is None and name not in self._leaving:
+                journey.edges_reached = max(api.vehicle.getRouteIndex(name) + 1, 0)
 
     def remove(self, name: str) -> None:
         self.sumo.forget(name)

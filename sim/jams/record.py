@@ -76,7 +76,8 @@ def _delays(road: Road, jam: Jam, queued: Ints, usual_s: Floats) -> Floats:
             is_bound, times_s = jam.edge in route, usual_s[route]
             last = (route == jam.edge).argmax() if is_bound else steps[-1]
             due_s = journey.ready_s + times_s[:last].sum() + share[route[last]] * times_s[last]
-            rows.append((due_s, min(journey.left_s, road.now_s) - journey.ready_s - times_s.sum(), is_bound))
+            took_s = min(journey.left_s, road.now_s) - journey.ready_s
+            rows.append((due_s, took_s - times_s[: journey.edges_reached].sum(), is_bound))
     return np.reshape(sorted(rows), (-1, 3)).T.astype(float)
 
 

@@ -219,3 +219,18 @@ def test_a_scenario_that_cannot_be_used_is_refused_with_the_cause(tmp_path, opti
     files = {"a.sumocfg": f'<configuration><net-file value="net.xml.gz"/>{options}</configuration>', "r.xml": routes}
     with pytest.raises(InputError, match=message):
         city_traffic(build_city(MapSettings(sumo=write(tmp_path, files))), Scenario().background)
+
+
+def test_cars_that_a_gridlock_keeps_from_a_jam_count_in_its_demand(tmp_path):
+    files = {
+        "locked.sumocfg": '<configuration><n v="net.xml.gz"/><r v="cars.xml"/><end v="3600"/></configuration>',
+        "cars.xml": """<routes><route id="across" edges="A1B1 B1C1 C1D1"/>
+            <vehicle id="broken" route="across" depart="0"><stop lane="A1B1_0" endPos="200" until="9000"/></vehicle>
+            <flow id="east" route="across" begin="1" end="3600" period="10"/></routes>""",
+    }
+    city = build_city(MapSettings(sumo=write(tmp_path, files)))
+    jam = Jam("j", "full_closure", city.roads.edge_of["B1C1"], 100.0, 200, 800, 1.0)
+
+    (record,) = drive(city, RunSettings.of(Scenario()), RunPlan("day", jams=[jam]), None).jams
+
+    assert (record.passed_per_h, record.demand_per_h) == (0, pytest.approx(360, rel=0.05))
