@@ -7,7 +7,7 @@ from scenarios.osm.elements import Node
 from scenarios.settings.scenario import Scenario
 from sim.background import Stream
 from sim.driving import drive
-from sim.road import Car
+from sim.road import Car, Fate
 from sim.runs import RunPlan, RunSettings
 from sim.traffic.capacity import loads
 from sim.traffic.city_traffic import CityTraffic, traffic_folder
@@ -21,7 +21,7 @@ def passed_per_h(city, per_h_by_route, folder):
         for route, n in per_h_by_route.items()
     ]
     cars = drive(city, RunSettings.of(Scenario()), RunPlan("run", background=streams), folder).journeys
-    passed = [name.split(".")[0] for name, car in cars.items() if 160 <= car.left_s < 700]
+    passed = [name.split(".")[0] for name, car in cars.items() if car.fate is Fate.ARRIVED and 160 <= car.left_s < 700]
     return [passed.count(route[0]) * 3600 / 540 for route in per_h_by_route]
 
 
