@@ -1,4 +1,4 @@
-"""The Viterbi search, compiled. It is one file because numba's cache does not see changes in others.
+"""The Viterbi search, compiled.
 
 A *step* is a fix that lies far enough from the last step's to be news. At each step, every guess moves along the
 roads towards the fix, and each edge keeps its cheapest. One more guess says that the car is off the map.
