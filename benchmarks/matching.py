@@ -43,12 +43,12 @@ class _Drives:
     """The count of fixes before any thinning."""
 
     @classmethod
-    def observe(cls, roads: RoadGraph, tracks: list[Track], profile: GnssProfile) -> "_Drives":
+    def observe(cls, roads: RoadGraph, tracks: list[Track], profile: GnssProfile) -> _Drives:
         receivers = (Receiver(profile, stream(0, "gnss", number)) for number in range(len(tracks)))
         fixes = [receiver.observe(true.time_s, true.xy_m) for receiver, true in zip(receivers, tracks, strict=True)]
         return cls(roads, tracks, fixes, sum(map(len, fixes)))
 
-    def thinned(self, spacing_m: float) -> "_Drives":
+    def thinned(self, spacing_m: float) -> _Drives:
         return replace(self, fixes=[_thinned(fixes, spacing_m) for fixes in self.fixes])
 
     def score(self, matcher: TimedMatcher, setting: Setting, repeats: int = _REPEATS) -> _Score:

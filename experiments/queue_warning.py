@@ -27,7 +27,7 @@ def run(
     out: str | Path | None = None,
     closed_loop: bool = False,
     gui: bool = False,
-) -> "Results":
+) -> Results:
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
     from experiments.jobs.simulation import simulate
     from experiments.workers import Workers

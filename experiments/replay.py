@@ -26,7 +26,7 @@ def run(
     seed: int | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
-) -> "Results":
+) -> Results:
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
     from experiments.jobs.real_traces import replay
     from experiments.workers import Workers

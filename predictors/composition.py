@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -31,7 +31,7 @@ _HALF_FAMILIAR_PASSES = 3.0
 
 
 @dataclass(frozen=True, slots=True)
-class DriverModel(Generic[Learned]):
+class DriverModel[Learned]:
     """The model of one driver."""
 
     history: History

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -104,7 +104,7 @@ class Dependencies:
     """Such as an environment variable's value, or a library's version."""
 
 
-class Predictor(ABC, Generic[Model, State]):
+class Predictor[Model, State](ABC):
     """A method of forecasting the road ahead.
 
     The instance holds only its settings, which are its constructor's keyword arguments. What it learns of

@@ -47,14 +47,14 @@ class Positions(NamedTuple):
     """The chance that the edge is right."""
 
     @classmethod
-    def believed(cls, time_s: Floats, fixes: Fixes, match: Match) -> "Positions":
+    def believed(cls, time_s: Floats, fixes: Fixes, match: Match) -> Positions:
         """By the latest fix at each of the seconds."""
         fix = np.searchsorted(fixes.time_s, time_s, side="right") - 1
         edge = np.where(fix < 0, NO_EDGE, match.edge[fix]).astype(np.int32)
         return cls(time_s, edge, match.offset_m[fix], fixes.xy_m[fix], match.confidence[fix])
 
     @classmethod
-    def true(cls, track: Track) -> "Positions":
+    def true(cls, track: Track) -> Positions:
         return cls(track.time_s, track.route[track.step], track.offset_m, track.xy_m, np.ones(len(track.step)))
 
     @property

@@ -33,7 +33,7 @@ class Fixes:
         return type(self)(self.time_s[which].copy(), self.xy_m[which].copy())
 
     @classmethod
-    def join(cls, parts: Sequence["Fixes"]) -> Self:
+    def join(cls, parts: Sequence[Fixes]) -> Self:
         return cls(np.concatenate([p.time_s for p in parts]), np.concatenate([p.xy_m for p in parts]))
 
 

@@ -58,7 +58,7 @@ class RunResult:
 
 def drive(
     city: City, settings: RunSettings, plan: RunPlan, folder: Path | None, *, part: Bools | None = None,
-    gui: bool = False, prepare: "Callable[[Run], None] | None" = None,
+    gui: bool = False, prepare: Callable[[Run], None] | None = None,
 ) -> RunResult:  # fmt: skip
     """Run SUMO on all edges or on a `part`, after `prepare` has hooked in.
 

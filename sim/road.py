@@ -13,7 +13,7 @@ from scenarios.records import NO_EDGE, Edges
 from scenarios.roads import RoadGraph
 from sim.sumo import CAR_TYPE, OFF_CARRIAGEWAY, Sumo
 
-Process = Generator[simpy.Event, Any, None]
+Process = Generator[simpy.Event, Any]
 
 
 class Fate(StrEnum):

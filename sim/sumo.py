@@ -37,7 +37,7 @@ CAR_TYPE = {
 }
 
 
-def lane_capacity_per_s(speed_mps: Speed) -> Speed:
+def lane_capacity_per_s[Speed: (float, Floats)](speed_mps: Speed) -> Speed:
     """The flow of cars that follow as closely as they dare."""
     return speed_mps / (CAR_SPACING_M + speed_mps * HEADWAY_S)
 
@@ -109,7 +109,9 @@ def start_sumo(options: Sequence[str], backend: str, *, gui: bool = False) -> It
 
 def _libsumo() -> Any:
     try:
-        import libsumo
+        # It warns of any pyarrow but the one that it was built with, though it loads an Arrow of its own.
+        with redirect_stdout(None):
+            import libsumo
     except ImportError as error:
         log.warning("libsumo does not load (%s), so SUMO runs over a socket: the same results, more slowly", error)
         return None

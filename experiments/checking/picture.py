@@ -69,7 +69,7 @@ def draw_scenario(
         raise InputError(f"Cannot write {picture}: {error.strerror}. Give another --picture.") from None
 
 
-def _draw_traffic(axes: "Axes", traffic: DayTraffic) -> None:
+def _draw_traffic(axes: Axes, traffic: DayTraffic) -> None:
     """The busier direction lies on top."""
     from matplotlib import colormaps
     from matplotlib.collections import LineCollection
@@ -89,7 +89,7 @@ def _draw_traffic(axes: "Axes", traffic: DayTraffic) -> None:
         axes.figure.colorbar(lines, shrink=0.4, label="Cars an hour one way, in a road's busiest weekday hour")
 
 
-def _draw_places(axes: "Axes", city: City, seed: int) -> None:
+def _draw_places(axes: Axes, city: City, seed: int) -> None:
     roads, rng = city.roads, stream(seed, "picture")
     for use, (label, colour, marker) in _PLACE_STYLES.items():
         edges = rng.choice(len(roads), _PLACES_DRAWN, p=city.place_chances[use])
@@ -98,7 +98,7 @@ def _draw_places(axes: "Axes", city: City, seed: int) -> None:
 
 
 def _draw_commute(
-    axes: "Axes", roads: RoadGraph, commute: Commute, routes: Routes, colour: str, *, is_labelled: bool
+    axes: Axes, roads: RoadGraph, commute: Commute, routes: Routes, colour: str, *, is_labelled: bool
 ) -> None:
     """A route is as wide as it is common."""
     for rank, (route, count) in enumerate(routes.most_common()):

@@ -20,7 +20,7 @@ class Recording(NamedTuple):
     rule: Rule
 
     @classmethod
-    def of(cls, roads: RoadGraph, track: Track, log: ForecastLog | None, at: Positions, rule: Rule) -> "Recording":
+    def of(cls, roads: RoadGraph, track: Track, log: ForecastLog | None, at: Positions, rule: Rule) -> Recording:
         along_m = np.append(0, roads.length_m[track.route].cumsum())[track.step] + track.offset_m
         return cls(track, np.maximum.accumulate(along_m), at, log, rule)
 

@@ -41,7 +41,7 @@ class Request:
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
 
-    def load(self, reader: "Reader | None" = None) -> "Scenario":
+    def load(self, reader: Reader | None = None) -> Scenario:
         """A job names itself as the `reader`, and the keys that it would not read are refused."""
         from scenarios.scenario_file import load_scenario
         from scenarios.settings.readers import refuse_unread
@@ -82,7 +82,7 @@ def read_options(
     return settings, out or default_folder(name)
 
 
-def conclude(results: "Results", out: Path) -> None:
+def conclude(results: Results, out: Path) -> None:
     """Print a finished job. A predictor that failed makes the status 1, though the others' results are written."""
     from experiments.report.effects_section import print_effects
     from experiments.report.terminal import print_scores

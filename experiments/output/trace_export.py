@@ -98,7 +98,7 @@ def _write_gpx(city: City, folder: Path, driver: DriverTrips) -> None:
     _gpx(city.roads, driver).write(folder / f"{driver.name}.gpx", "utf-8", True)
 
 
-def _gpx(roads: RoadGraph, driver: DriverTrips) -> "ET.ElementTree[ET.Element[str]]":
+def _gpx(roads: RoadGraph, driver: DriverTrips) -> ET.ElementTree[ET.Element[str]]:
     gpx = ET.Element("gpx", version="1.1", creator="queuecast", xmlns="http://www.topografix.com/GPX/1/1")
     ET.SubElement(ET.SubElement(ET.SubElement(gpx, "metadata"), "author"), "name").text = driver.name
     tracks = []

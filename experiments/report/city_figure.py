@@ -33,7 +33,7 @@ def _height_in(city: City) -> float:
     return float(np.clip(7.5 * np.divide(*np.ptp(city.roads.shape_xy_m, axis=0)[::-1].clip(1)), 3, 6.5))
 
 
-def draw_city(city: City, spots: pd.DataFrame, credit: str, figure: "Figure") -> None:
+def draw_city(city: City, spots: pd.DataFrame, credit: str, figure: Figure) -> None:
     axes = figure.subplots()
     draw_roads(axes, city.roads)
     for kind, own in spots.groupby("kind"):
@@ -51,14 +51,14 @@ def draw_city(city: City, spots: pd.DataFrame, credit: str, figure: "Figure") ->
     _finish_map(figure, credit)
 
 
-def draw_driven(city: City, edges: Edges, credit: str, figure: "Figure") -> None:
+def draw_driven(city: City, edges: Edges, credit: str, figure: Figure) -> None:
     axes = figure.subplots()
     draw_roads(axes, city.roads)
     draw_roads(axes, city.roads, np.isin(np.arange(len(city.roads)), edges), BLUE)
     _finish_map(figure, credit)
 
 
-def _finish_map(figure: "Figure", credit: str) -> None:
+def _finish_map(figure: Figure, credit: str) -> None:
     axes = figure.axes[0]
     draw_scale_bar(axes)
     axes.text(1, -0.04, credit, transform=axes.transAxes, ha="right", va="top", fontsize=7.5, color=GREY)

@@ -140,7 +140,7 @@ def _missing_intervals(effects: pd.DataFrame) -> list[str]:
     return [f"Intervals take {LEAST_CLUSTERS} incidents. Raise closed_loop.incidents, jams.per_day or days.test."]
 
 
-def draw_effects(effects: pd.DataFrame, figure: "Figure") -> None:
+def draw_effects(effects: pd.DataFrame, figure: Figure) -> None:
     for axes, (effect, (title, _)) in zip(figure.subplots(1, 3, sharey=True), HEADLINES.items(), strict=True):
         rows = effects[effects["effect"] == effect]
         axes.axvline(0, color=GREY, linewidth=1)

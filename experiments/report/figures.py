@@ -63,7 +63,7 @@ class Chart:
     """A figure of the page, which is also saved as figures/NAME.png and .svg."""
 
     name: str
-    draw: "partial[None]"
+    draw: partial[None]
     """A module's function with its data bound. It gets an empty `Figure`, in a worker."""
     caption: str
     height_in: float = 3.6
@@ -81,7 +81,7 @@ def looks(labels: Iterable[str]) -> dict[str, Look]:
     return {label: dict(zip(keys, _YARDSTICKS.get(label) or next_look(), strict=True)) for label in labels}
 
 
-def add_legend(figure: "Figure", series: Mapping[str, Look]) -> None:
+def add_legend(figure: Figure, series: Mapping[str, Look]) -> None:
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], **look) for look in series.values()]
@@ -107,7 +107,7 @@ def short_labels(names: Iterable[str]) -> list[str]:
     return labels if len(set(labels)) == len(set(names)) else names
 
 
-def label_rows(axes: "Axes", labels: Iterable[str], *, shorten: bool = True) -> None:
+def label_rows(axes: Axes, labels: Iterable[str], *, shorten: bool = True) -> None:
     """Name the rows 0, 1, ... from the top down."""
     names = short_labels(labels) if shorten else list(labels)
     axes.set_yticks(range(len(names)), names)
@@ -120,7 +120,7 @@ def rows_high_in(rows: int) -> float:
     return 0.9 + 0.27 * rows
 
 
-def draw_intervals(axes: "Axes", rows: Iterable[Sequence[float]], colours: Iterable[str]) -> None:
+def draw_intervals(axes: Axes, rows: Iterable[Sequence[float]], colours: Iterable[str]) -> None:
     """A dot on a line for each row of value, low and high."""
     for row, ((value, low, high), colour) in enumerate(zip(rows, colours, strict=False)):
         axes.plot([low, high], [row, row], color=colour, linewidth=2, alpha=0.55, solid_capstyle="butt")
@@ -140,7 +140,7 @@ def save_charts(charts: Sequence[Chart], folder: Path, workers: Workers) -> None
             shutil.copyfile(entry / f"figure.{kind}", folder / f"{chart.name}.{kind}")
 
 
-def _draw(task: tuple["partial[None]", float], folder: Path) -> None:
+def _draw(task: tuple[partial[None], float], folder: Path) -> None:
     from matplotlib import font_manager, style
     from matplotlib.figure import Figure
 

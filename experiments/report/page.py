@@ -64,7 +64,7 @@ class Fold:
     """Blocks that stay closed until asked for."""
 
     summary: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 Block = str | Note | Items | Code | Table | Chart | Fold

@@ -102,7 +102,7 @@ def _ends_m(rows: Stretches, start_m: Floats, time_s: Floats) -> tuple[Floats, F
     return head_m.clip(0), tail_m
 
 
-def draw_queues(sheet: list[Diagram], figure: "Figure") -> None:
+def draw_queues(sheet: list[Diagram], figure: Figure) -> None:
     """Tiles of one Axes, which draw many times faster than an Axes each."""
     from matplotlib.ticker import MaxNLocator
 

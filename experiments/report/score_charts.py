@@ -35,7 +35,7 @@ _TURNS: Looks = {
 }
 
 
-def draw_scores(scores: pd.DataFrame, figure: "Figure") -> None:
+def draw_scores(scores: pd.DataFrame, figure: Figure) -> None:
     errors, *shares = figure.subplots(1, 4, sharey=True, width_ratios=[1.6, 1, 1, 1])
     draw_intervals(errors, scores[["errors_per_jam_met", "errors_low", "errors_high"]].to_numpy(), repeat(INK))
     errors.plot([1, 1], [-1, len(scores)], color=GREY, linestyle="--", linewidth=1, zorder=1)
@@ -49,7 +49,7 @@ def draw_scores(scores: pd.DataFrame, figure: "Figure") -> None:
         _percent(axes.xaxis)
 
 
-def draw_tradeoff(curves: pd.DataFrame, scores: pd.DataFrame, looks: Looks, figure: "Figure") -> None:
+def draw_tradeoff(curves: pd.DataFrame, scores: pd.DataFrame, looks: Looks, figure: Figure) -> None:
     axes = figure.subplots()
     for score in scores.itertuples():
         curve, look = curves[curves["predictor"] == score.predictor], looks[score.predictor]
@@ -62,7 +62,7 @@ def draw_tradeoff(curves: pd.DataFrame, scores: pd.DataFrame, looks: Looks, figu
     add_legend(figure, looks)
 
 
-def draw_leads(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> None:
+def draw_leads(by_lead: Mapping[float, pd.DataFrame], figure: Figure) -> None:
     """Each lead's scores are in the same order."""
     panels = _lead_panels(by_lead, figure)
     for axes, scores in zip(panels, by_lead.values(), strict=True):
@@ -72,7 +72,7 @@ def draw_leads(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> None:
         _error_scale(axes, "x", "Errors")
 
 
-def draw_turns(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> None:
+def draw_turns(by_lead: Mapping[float, pd.DataFrame], figure: Figure) -> None:
     for axes, scores in zip(_lead_panels(by_lead, figure), by_lead.values(), strict=True):
         for where, look in zip(("straight", "behind_turn"), _TURNS.values(), strict=True):
             axes.plot(scores[f"too_late_{where}"] / scores[f"met_{where}"], range(len(scores)), **look, clip_on=False)
@@ -81,7 +81,7 @@ def draw_turns(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> None:
     add_legend(figure, _TURNS)
 
 
-def _lead_panels(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> list["Axes"]:
+def _lead_panels(by_lead: Mapping[float, pd.DataFrame], figure: Figure) -> list[Axes]:
     panels = list(figure.subplots(1, len(by_lead), sharex=True, sharey=True, squeeze=False)[0])
     for axes, (lead_s, scores) in zip(panels, by_lead.items(), strict=True):
         axes.set_title(f"Lead of {lead_s:g} s")
@@ -89,7 +89,7 @@ def _lead_panels(by_lead: Mapping[float, pd.DataFrame], figure: "Figure") -> lis
     return panels
 
 
-def draw_breakdown(slices: pd.DataFrame, titles: Mapping[str, str], looks: Looks, figure: "Figure") -> None:
+def draw_breakdown(slices: pd.DataFrame, titles: Mapping[str, str], looks: Looks, figure: Figure) -> None:
     """`slices` are in the order to show."""
     parts = [slices[slices["by"] == by] for by in titles]
     widths = [part["value"].nunique() + 1 for part in parts]
@@ -108,7 +108,7 @@ def draw_breakdown(slices: pd.DataFrame, titles: Mapping[str, str], looks: Looks
     add_legend(figure, looks)
 
 
-def draw_calibration(calibration: pd.DataFrame, looks: Looks, figure: "Figure") -> None:
+def draw_calibration(calibration: pd.DataFrame, looks: Looks, figure: Figure) -> None:
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
     for name, look in looks.items():
@@ -119,7 +119,7 @@ def draw_calibration(calibration: pd.DataFrame, looks: Looks, figure: "Figure") 
     add_legend(figure, looks)
 
 
-def draw_accuracy(by_share: pd.DataFrame, looks: Looks, figure: "Figure") -> None:
+def draw_accuracy(by_share: pd.DataFrame, looks: Looks, figure: Figure) -> None:
     titles = {"destination_accuracy": "Right destination", "route_overlap": "Overlap with the rest of the route"}
     for axes, (column, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
         for name, look in looks.items():
@@ -130,7 +130,7 @@ def draw_accuracy(by_share: pd.DataFrame, looks: Looks, figure: "Figure") -> Non
     add_legend(figure, looks)
 
 
-def draw_differences(against_best: pd.DataFrame, figure: "Figure") -> None:
+def draw_differences(against_best: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
     values = against_best[["difference", "difference_low", "difference_high"]].to_numpy()
     draw_intervals(axes, values, [BLUE if real else GREY for real in against_best["real"]])
@@ -148,12 +148,12 @@ def _shifts(count: int) -> list[float]:
     return [(number - (count - 1) / 2) * min(0.13, 0.75 / count) for number in range(count)]
 
 
-def _percent(*axes: "Axis") -> None:
+def _percent(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_formatter("{x:.0%}")
 
 
-def _error_scale(axes: "Axes", along: str, label: str = "") -> None:
+def _error_scale(axes: Axes, along: str, label: str = "") -> None:
     """Logarithmic above 1 where a predictor that is far worse would squeeze the others into a corner."""
     shared = getattr(axes, f"get_shared_{along}_axes")().get_siblings(axes)
     ends = np.ravel([getattr(panel.dataLim, f"interval{along}") for panel in shared])

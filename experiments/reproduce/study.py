@@ -21,7 +21,7 @@ class StudyOptions:
 
     data: Path | None
     osm: Path | None
-    workers: "Workers"
+    workers: Workers
     seed: int = 0
 
     def data_path(self, wanted: str) -> Path:
@@ -32,7 +32,7 @@ class StudyOptions:
             raise InputError(f"There is no {self.data}. --data must be {wanted}.")
         return self.data
 
-    def city(self, area: "str | Box") -> "City":
+    def city(self, area: str | Box) -> City:
         """The map in `--osm`, or else the download of this place or box."""
         from scenarios.city import build_city
         from scenarios.settings.maps import MapSettings

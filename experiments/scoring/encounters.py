@@ -24,7 +24,7 @@ Key = TypeVar("Key")
 _BATCH = 32
 
 
-def _batches(pieces: Sequence[Piece], keys: Sequence[Key]) -> Iterator[tuple[Key, int, Sequence[Piece]]]:
+def _batches[Key](pieces: Sequence[Piece], keys: Sequence[Key]) -> Iterator[tuple[Key, int, Sequence[Piece]]]:
     """Neighbours with the same key, and the index of the first. One piece is too little work for numpy."""
     for (_, key), alike in groupby(range(len(pieces)), lambda number: (number // _BATCH, keys[number])):
         numbers = list(alike)

@@ -46,7 +46,7 @@ class StandingJams(Jams):
     stretches: Stretches
 
     @classmethod
-    def on_all_edges(cls, roads: RoadGraph, traffic: Floats) -> "StandingJams":
+    def on_all_edges(cls, roads: RoadGraph, traffic: Floats) -> StandingJams:
         """Weighted by length and training traffic, and scaled so that the mean training pass weighs 1."""
         edges = np.flatnonzero(traffic).astype(np.int32)
         weight = (roads.length_m * traffic)[edges]

@@ -50,7 +50,7 @@ class Pairs:
     """Shape (jams, horizons, thresholds)."""
 
     @classmethod
-    def line_up(cls, facts: Meetings, warnings: Warnings) -> "Pairs":
+    def line_up(cls, facts: Meetings, warnings: Warnings) -> Pairs:
         jams = np.union1d(facts.jams, np.setdiff1d(warnings.jams, facts.unjudged, assume_unique=True))
         fact, warning = _rows(facts.jams, jams), _rows(warnings.jams, jams)
         never = np.full((1, *warnings.time_s.shape[1:]), np.inf)

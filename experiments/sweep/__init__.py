@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 def run(
     sweep: str | Path, *, workers: int | None = None, scheduler: str | None = None, out: str | Path | None = None
-) -> "SweepResults":
+) -> SweepResults:
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
     from experiments.sweep.sweep_file import read_sweep
 

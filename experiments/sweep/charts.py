@@ -29,7 +29,7 @@ def height_in(labels: Mapping[Any, str], predictors: int) -> float:
 
 def draw_curves(
     curves: pd.DataFrame, axis: str, labels: Mapping[Any, str], titles: Mapping[str, str], looks: Mapping[str, Look],
-    figure: "Figure",
+    figure: Figure,
 ) -> None:  # fmt: skip
     """A panel for each measure in `titles`. Numbers run along a curve; other values have no order, and get a row each.
 
@@ -60,7 +60,7 @@ def draw_curves(
     add_legend(figure, looks)
 
 
-def _draw_series(panel: "Axes", at: np.ndarray, points: pd.DataFrame, look: Look, *, numeric: bool) -> None:
+def _draw_series(panel: Axes, at: np.ndarray, points: pd.DataFrame, look: Look, *, numeric: bool) -> None:
     is_whole, loose = points["whole"].eq(True), {**look, "linestyle": ""}
     whole, partial = points["value"].where(is_whole), points["value"].mask(is_whole)
     bars = panel.vlines if numeric else panel.hlines

@@ -46,9 +46,7 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def do_on_cluster(
-    client: Any, jobs: Sequence[Job], parcels: Mapping[str, Parcel]
-) -> Generator[tuple[Job, Answer], None, None]:
+def do_on_cluster(client: Any, jobs: Sequence[Job], parcels: Mapping[str, Parcel]) -> Generator[tuple[Job, Answer]]:
     """Parcels go to a worker when it first needs them, so workers may come and go."""
     from distributed import as_completed
 

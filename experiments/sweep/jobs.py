@@ -73,7 +73,7 @@ class Answer:
     failure: str = ""
 
 
-def replace_all(value: Any, kind: type[Kind], replacement: Callable[[Kind], object]) -> Any:
+def replace_all[Kind](value: Any, kind: type[Kind], replacement: Callable[[Kind], object]) -> Any:
     if isinstance(value, Mapping):
         return {key: replace_all(item, kind, replacement) for key, item in value.items()}
     if isinstance(value, list | tuple):

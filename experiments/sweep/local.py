@@ -8,9 +8,7 @@ from experiments.sweep.jobs import Answer, Job, do_job
 from experiments.sweep.parcels import Parcel
 
 
-def do_locally(
-    workers: int, jobs: Sequence[Job], parcels: Mapping[str, Parcel]
-) -> Generator[tuple[Job, Answer], None, None]:
+def do_locally(workers: int, jobs: Sequence[Job], parcels: Mapping[str, Parcel]) -> Generator[tuple[Job, Answer]]:
     """Jobs and their answers as they finish. With fewer jobs than workers, each job gets several."""
     # Plug-ins run from a copy, as on a cluster, and so cannot depend on a neighbour that the job's key leaves out.
     copies = {key: parcels[key].copy_to_cache() for key in {job.working_folder.parcel for job in jobs}}

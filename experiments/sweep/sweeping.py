@@ -27,7 +27,7 @@ from predictors.harness.registry import Spec
 from scenarios.errors import InputError
 from scenarios.runtime import cache
 
-Backend = Callable[[Sequence[Job], Mapping[str, Parcel]], Generator[tuple[Job, Answer], None, None]]
+Backend = Callable[[Sequence[Job], Mapping[str, Parcel]], Generator[tuple[Job, Answer]]]
 
 
 def run_sweep(sweep: Sweep, workers: int | None, scheduler: str | None, out: Path | None) -> SweepResults:

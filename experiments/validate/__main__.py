@@ -88,7 +88,7 @@ def ranking(
     _write(out, "validate ranking", {"ranking": both}, draw_rankings(rows))
 
 
-def _write(out: Path, job: str, tables: "dict[str, pd.DataFrame]", figure: "Figure") -> None:
+def _write(out: Path, job: str, tables: dict[str, pd.DataFrame], figure: Figure) -> None:
     """The figure takes the first table's name."""
     from experiments.output.csv_files import write_csv
     from experiments.output.folder import replacing

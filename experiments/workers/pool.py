@@ -165,7 +165,7 @@ def _do(packed_work: bytes, task: object) -> Any:
     return _unpacked(packed_work)(task)
 
 
-def _fill(work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> None:
+def _fill[Task](work: Callable[[Task, Path], object], entry: tuple[Path, Task]) -> None:
     cached_folder(entry[0], partial(work, entry[1]))
 
 

@@ -27,7 +27,7 @@ _TICK_S = 0.05
 _TIME_TO_EXIT_S = 2
 
 
-def isolated(label: str, work: Callable[..., Result], *arguments: Any) -> Result:
+def isolated[Result](label: str, work: Callable[..., Result], *arguments: Any) -> Result:
     """`work(*arguments)`. A crash or an endless call raises `PredictorError` under this label."""
     # Not multiprocessing, which would run the user's script again, and which a Dask worker may not use.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"}
@@ -53,7 +53,7 @@ def isolated(label: str, work: Callable[..., Result], *arguments: Any) -> Result
     return cast("Result", result)
 
 
-def _watch(label: str, process: "subprocess.Popen[bytes]", status: mmap, answer: Path) -> None:
+def _watch(label: str, process: subprocess.Popen[bytes], status: mmap, answer: Path) -> None:
     # Ticks are counted, since the clock also runs while the command is suspended.
     limit_s, latest, ticks = call_limit_s(), current_call(status), 0
     while not answer.exists() and not _ends_within(process, _TICK_S):
@@ -67,7 +67,7 @@ def _watch(label: str, process: "subprocess.Popen[bytes]", status: mmap, answer:
     _ends_within(process, _TIME_TO_EXIT_S)  # a thread that the plug-in left running would keep it alive
 
 
-def _ends_within(process: "subprocess.Popen[bytes]", wait_s: float) -> bool:
+def _ends_within(process: subprocess.Popen[bytes], wait_s: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         process.wait(wait_s)
     return process.returncode is not None

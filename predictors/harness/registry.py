@@ -98,7 +98,7 @@ class Spec:
             target = f"{Path(file).resolve()}:{name}"
         return cls(label or name + (f"({settings})" if settings else ""), target, _parse_settings(settings or "", text))
 
-    def make(self) -> "Predictor[Any, Any]":
+    def make(self) -> Predictor[Any, Any]:
         return self.construct(self.load())  # type: ignore[no-any-return]
 
     def construct(self, kind: type) -> Any:
@@ -159,7 +159,7 @@ def _parse_settings(settings: str, text: str) -> tuple[tuple[str, Any], ...]:
         call = ast.parse(f"_({settings})", mode="eval").body
         if isinstance(call, ast.Call) and not call.args and all(keyword.arg for keyword in call.keywords):
             return tuple((str(keyword.arg), value(keyword.value)) for keyword in call.keywords)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         pass
     raise SpecError(f"The settings in '{text}' must be key=value with plain values, such as aco(fleet=true).")
 

@@ -114,7 +114,7 @@ class DriverPredictor:
         given = Shared(self.past.roads, self.past.fleet, leaves=(self.predictor, *self.past.trips))
         try:
             return len(given.dumps(self.model))
-        except (pickle.PicklingError, AttributeError, TypeError):
+        except pickle.PicklingError, AttributeError, TypeError:
             return float("nan")
 
 
@@ -160,7 +160,7 @@ def blaming(label: str, doing: Callable[[], str], passing: type[Exception] = Pre
     """Turn whatever a predictor raises into a `PredictorError` that says what it was doing."""
     try:
         yield
-    except (PredictorError, passing):
+    except PredictorError, passing:
         raise
     except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)
         raise PredictorError(f"{label} failed on {doing()}:\n{own_traceback(error)}") from None

@@ -18,7 +18,7 @@ class Matcher:
         self._network = index_network(roads)
         self._sigma_m = sigma_m
 
-    def start(self) -> "TripMatcher":
+    def start(self) -> TripMatcher:
         return TripMatcher(self._network, self._sigma_m)
 
     def match(self, fixes: Fixes) -> Match:

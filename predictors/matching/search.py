@@ -69,7 +69,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _compiled(function: _Function) -> _Function:
+def _compiled[Function: Callable[..., Any]](function: _Function) -> _Function:
     """Not to be called from Python: the ways in from there would add a third to the time of compiling."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast("_Function", njit(**options)(function))

@@ -23,7 +23,7 @@ class Aco(DestinationPredictor[None]):
     def fit_destinations(self, history: History) -> None:
         return None
 
-    def start_destinations(self, learned: None, state: TripState, now: Progress) -> "_Posterior":
+    def start_destinations(self, learned: None, state: TripState, now: Progress) -> _Posterior:
         history = state.history
         from_here = history.began_at(state.origin)
         amount = state.pheromone * np.where(from_here, 1.0, max(self.other_origins, 1e-12))

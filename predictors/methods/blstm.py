@@ -53,7 +53,7 @@ class LazyNetwork:
         return self.trained.chances(self.history.roads.to_junction[edges], origin)
 
     @cached_property
-    def trained(self) -> "JunctionNetwork | None":
+    def trained(self) -> JunctionNetwork | None:
         """None if no trip was on the map."""
         from predictors.methods.neural.junction_network import JunctionNetwork, examples_of
 

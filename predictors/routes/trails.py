@@ -83,11 +83,11 @@ class Trails:
         """Of each edge, by the first so many trips."""
         return np.bincount(self.mark_edge[self.mark_trip < trips], minlength=len(roads)).astype(float)
 
-    def rows(self, roads: RoadGraph) -> "Rows":
+    def rows(self, roads: RoadGraph) -> Rows:
         """Rows for the marked edges, laid out as `Choices` has them."""
         return Rows(*_lay_out(roads.turn_start, self.mark_edge))
 
-    def maps(self, rows: "Rows", amount: Floats, column: Ints, columns: int) -> Floats:
+    def maps(self, rows: Rows, amount: Floats, column: Ints, columns: int) -> Floats:
         """Pheromone maps side by side: each trip lays its `amount` on the map in its `column`."""
         levels = np.zeros((rows.count, columns))
         _lay_marks(levels, rows.first, self.mark_edge, self.mark_choice, self.mark_trip, amount, column % columns)

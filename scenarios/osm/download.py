@@ -60,11 +60,11 @@ def _download(area: Box | str, folder: Path) -> None:
     elements.write(folder / _FILE)
 
 
-def _area_km2(polygon: "Polygon") -> float:
+def _area_km2(polygon: Polygon) -> float:
     return float(polygon.area / polygon.envelope.area * Box(*polygon.bounds).area_km2) if polygon.area else 0.0
 
 
-def _parts(outline: "Geometry", most_km2: float) -> Iterator["Polygon"]:
+def _parts(outline: Geometry, most_km2: float) -> Iterator[Polygon]:
     """Polygons small enough to ask for. OSMnx would take their convex hull, and so all that lies up to an exclave."""
     import shapely
 
@@ -123,7 +123,7 @@ def _explained_failure(area: Box | str) -> Iterator[None]:
         ) from error
 
 
-def _query(polygon: "Polygon", timeout_s: int) -> str:
+def _query(polygon: Polygon, timeout_s: int) -> str:
     corners = " ".join(f"{lat:.6f} {lon:.6f}" for lon, lat in polygon.exterior.coords)
     inside = f'(poly:"{corners}")'
     return (

@@ -22,7 +22,7 @@ class _Approach(NamedTuple):
     """By the lane that each leads to."""
 
 
-def zipper_merges(roads: Elements) -> "ET.ElementTree[ET.Element[str]]":
+def zipper_merges(roads: Elements) -> ET.ElementTree[ET.Element[str]]:
     """A node file for netconvert. By SUMO's default, a ramp would stop and wait for a gap that a queue never leaves."""
     entering, leaving, other = Counter[int](), Counter[int](), set[int]()
     for way in roads.ways.values():

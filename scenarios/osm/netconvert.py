@@ -71,7 +71,7 @@ def _netconvert(network: Path, *options: str) -> str:
     return done.stderr
 
 
-def _road_types() -> "ET.ElementTree[ET.Element[str]]":
+def _road_types() -> ET.ElementTree[ET.Element[str]]:
     types = ET.Element("types")
     for name, road in ROAD_TYPES.items():
         ET.SubElement(

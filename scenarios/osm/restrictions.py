@@ -50,7 +50,7 @@ class Restrictions:
 
         try:
             return tuple(nx.bidirectional_dijkstra(self.segments, start, end, cost)[1])
-        except (nx.NetworkXNoPath, nx.NodeNotFound):
+        except nx.NetworkXNoPath, nx.NodeNotFound:
             return ()
 
     def _add(self, kind: str, members: list[tuple[str, int, str]]) -> bool:
@@ -112,7 +112,7 @@ def _kind(tags: Tags, ignored: Counter[str]) -> str | None:
     return kind
 
 
-def _segments(roads: Elements) -> "nx.DiGraph":
+def _segments(roads: Elements) -> nx.DiGraph:
     segments = nx.DiGraph()
     for key, way in roads.ways.items():
         for start, end in pairwise(way.nodes):

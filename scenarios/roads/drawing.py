@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _LARGE_MAP_EDGES = 3000
 
 
-def draw_roads(axes: "Axes", roads: RoadGraph, among: Bools | None = None, colour: str | None = None) -> None:
+def draw_roads(axes: Axes, roads: RoadGraph, among: Bools | None = None, colour: str | None = None) -> None:
     """Draw all edges, or some, in map metres and without a frame. Larger roads are wider and, by default, darker."""
     large = len(roads) > _LARGE_MAP_EDGES
     for road_class in reversed(RoadClass):
@@ -40,7 +40,7 @@ def extent(roads: RoadGraph) -> Box:
     return Box(*lonlat.min(axis=0).tolist(), *lonlat.max(axis=0).tolist())
 
 
-def draw_degrees(axes: "Axes", roads: RoadGraph) -> None:
+def draw_degrees(axes: Axes, roads: RoadGraph) -> None:
     """Labelled lines of longitude and latitude, to read a box or a jam's place from."""
     from matplotlib.ticker import MaxNLocator
 
@@ -55,7 +55,7 @@ def draw_degrees(axes: "Axes", roads: RoadGraph) -> None:
             axes.text(xy_m[0, 0], xy_m[0, 1], f" {round(degrees, 4) + 0:.10g} ", ha=where[0], va=where[1], size=8)
 
 
-def draw_scale_bar(axes: "Axes") -> None:
+def draw_scale_bar(axes: Axes) -> None:
     """A bar of round length under the map's lower left corner."""
     left_m, right_m = axes.get_xlim()
     fifth_m = (right_m - left_m) / 5

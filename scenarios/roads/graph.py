@@ -59,7 +59,7 @@ class Projection:
         return np.stack(self._from_wgs84.transform(projected[..., 0], projected[..., 1], direction="INVERSE"), axis=-1)
 
     @cached_property
-    def _from_wgs84(self) -> "Transformer":
+    def _from_wgs84(self) -> Transformer:
         from pyproj import Transformer
 
         # Not `Proj`, which leaves out the shift to the map's own datum: 100 m on the British grid.
@@ -72,11 +72,11 @@ def _freeze(*values: object) -> None:
             value.flags.writeable = False
 
 
-def _derived(work_out: "Callable[[RoadGraph], Value]") -> "cached_property[Value]":
+def _derived[Value](work_out: Callable[[RoadGraph], Value]) -> cached_property[Value]:
     """Worked out once, and read-only, since all predictors in a process share the graph."""
 
     @wraps(work_out)
-    def frozen(roads: "RoadGraph") -> Value:
+    def frozen(roads: RoadGraph) -> Value:
         value = work_out(roads)
         _freeze(*(value if isinstance(value, tuple) else (value,)))
         return value
@@ -184,7 +184,7 @@ class RoadGraph:
         return edges[nearest], offset_m[nearest], distance_m
 
     @_derived
-    def samples(self) -> tuple[Edges, Floats, "KDTree"]:
+    def samples(self) -> tuple[Edges, Floats, KDTree]:
         """Points at most 20 m apart along all edges: their edges, offsets and positions."""
         from scipy.spatial import KDTree
 

@@ -55,7 +55,7 @@ def entries_for(stage: str, work: Callable[..., object], tasks: Iterable[object]
 def _entries(stage: str, work: Callable[..., object], calls: list[tuple[object, ...]]) -> list[Path]:
     root, bound = cache_root(), partial(work)
 
-    def add(key: "hashlib._Hash", values: Iterable[object]) -> "hashlib._Hash":
+    def add(key: hashlib._Hash, values: Iterable[object]) -> hashlib._Hash:
         for value in values:
             for part in spelling(value, partial(_spell_path, root)):
                 key.update(part)
@@ -81,7 +81,7 @@ def is_whole(folder: Path) -> bool:
     try:
         written = json.loads((folder / CHECKSUMS).read_bytes())
         return all(_checksum(folder / name) == checksum for name, checksum in written.items())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         # Version 0.1.0 wrote no checksums, and its downloads must not be lost.
         return folder.parent.name == DOWNLOADS and folder.exists() and not (folder / CHECKSUMS).exists()
 
@@ -154,7 +154,7 @@ def store(folder: Path, make: Callable[[], object]) -> Path:
     return cached_folder(folder, lambda draft: write_record(draft, make()))
 
 
-def cached(folder: Path, make: Callable[[], Result]) -> Result:
+def cached[Result](folder: Path, make: Callable[[], Result]) -> Result:
     return cast("Result", read_record(store(folder, make)))
 
 

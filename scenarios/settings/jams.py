@@ -47,7 +47,7 @@ class PlacedJam(JamPlace):
     def stands_on(self, day: dt.date) -> bool:
         return self.dates[0] <= day <= self.dates[1]
 
-    def overlaps(self, other: "PlacedJam") -> bool:
+    def overlaps(self, other: PlacedJam) -> bool:
         on_one_day = self.stands_on(other.dates[0]) or other.stands_on(self.dates[0])
         return on_one_day and other.start_s < self.end_s and self.start_s < other.end_s
 

@@ -26,7 +26,7 @@ class Trace:
     def __len__(self) -> int:
         return len(self.time_s)
 
-    def __getitem__(self, which: slice | Ints) -> "Trace":
+    def __getitem__(self, which: slice | Ints) -> Trace:
         return Trace(self.driver, self.name, self.time_s[which], self.lon[which], self.lat[which])
 
 

@@ -50,7 +50,7 @@ def has_positions(path: Path, given: ReplayColumns) -> bool:
     """Whether a text file is a table of traces, and not something like a README."""
     try:
         return {"latitude", "longitude"} <= candidates(_open_text(path, given).header, given).keys()
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         return False
 
 

@@ -27,7 +27,7 @@ def named_zone(text: str, local: ZoneInfo, where: str) -> tzinfo:
     elif "/" in text:
         try:
             return ZoneInfo(text)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             pass
     raise InputError(
         f"{where} names the time zone '{text}', which is unknown or means more than one. "

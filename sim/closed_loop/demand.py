@@ -38,16 +38,16 @@ class Flows:
     def without_past(cls, routes: Sequence[Edges], per_h: Floats) -> Self:
         return cls(routes, per_h, np.full(len(routes), NO_PAST))
 
-    def __getitem__(self, which: Bools | Ints) -> "Flows":
+    def __getitem__(self, which: Bools | Ints) -> Flows:
         rows = np.arange(len(self.per_h))[which]
         return Flows([self.routes[row] for row in rows.tolist()], self.per_h[rows], self.past[rows])
 
-    def __add__(self, other: "Flows") -> "Flows":
+    def __add__(self, other: Flows) -> Flows:
         return Flows(
             [*self.routes, *other.routes], np.append(self.per_h, other.per_h), np.append(self.past, other.past)
         )
 
-    def scaled(self, factor: float | Floats) -> "Flows":
+    def scaled(self, factor: float | Floats) -> Flows:
         return replace(self, per_h=self.per_h * factor)
 
     def sums(self, by_edge: Floats | Bools) -> Floats:

@@ -75,7 +75,7 @@ class Report:
             to_head_s[edge] = own_s + max(onward_s, default=0)
         return max(to_head_s.values(), default=0)
 
-    def imagined(self, way: WayAhead) -> "Report":
+    def imagined(self, way: WayAhead) -> Report:
         """As a driver takes it who is told only the distance by road, the length and the delay."""
         edge = way.edges[0]
         if edge in self.queue.edges or not len(self.queue.edges):

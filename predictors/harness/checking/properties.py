@@ -76,7 +76,7 @@ def _check(make: Make) -> tuple[ForecastsByDriver | str, list[Finding]]:
     return forecasts, [Finding(name, _fault(holds, make)) for name, holds in _PROPERTIES.items()]
 
 
-def _fault(holds: Callable[["_CheckRun"], None], make: Make) -> str | None:
+def _fault(holds: Callable[[_CheckRun], None], make: Make) -> str | None:
     try:
         holds(_CheckRun(make))
     except (Exception, SystemExit) as error:  # noqa: BLE001  (a plug-in may raise anything)

@@ -24,7 +24,7 @@ class CoordinateBilstm(WindowSettings, DestinationPredictor["WindowNetwork | Non
     radius_m: Annotated[float, Field(ge=1)] = 500.0
     refit_days: NonNegativeFloat = 7.0
 
-    def fit_destinations(self, history: History) -> "WindowNetwork | None":
+    def fit_destinations(self, history: History) -> WindowNetwork | None:
         if not len(history.places):
             return None
         from predictors.methods.coordinate_bilstm.network import WindowNetwork
@@ -35,7 +35,7 @@ class CoordinateBilstm(WindowSettings, DestinationPredictor["WindowNetwork | Non
         every = np.arange(len(windows.rows))
         return WindowNetwork.new(self, windows.rows, history.size, random).trained(windows, every, every[:0], random)
 
-    def chances(self, learned: "WindowNetwork | None", state: TripState, now: Progress) -> Floats:
+    def chances(self, learned: WindowNetwork | None, state: TripState, now: Progress) -> Floats:
         if learned is None:
             return np.zeros(0)
         rows = np.maximum(np.arange(len(now.fixes) - self.steps, len(now.fixes)), 0)

@@ -30,7 +30,7 @@ class TurnTable:
         features = np.hstack([_map_features(roads), size, counts, np.zeros_like(counts)], dtype=np.float32)
         return cls(turns, features, roads.travel_s[roads.turn_edge] + _TURN_S)
 
-    def known_to(self, roads: RoadGraph, taken: Floats, driven: Floats) -> "TurnTable":
+    def known_to(self, roads: RoadGraph, taken: Floats, driven: Floats) -> TurnTable:
         """Out of all turns, those that this driver's counts bear on."""
         known = (driven > 0) | np.append(driven > 0, False)[roads.opposite]
         turns = np.flatnonzero(known[roads.turn_edge] | (driven > 0)[roads.turn_from])

@@ -62,7 +62,7 @@ def _splits(trips: Sequence[Trip], evidence: Evidence) -> list[DriverSplit]:
     return splits
 
 
-def _hold_out(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Example]]:
+def _hold_out[Example](examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Example]]:
     """The training set and the validation set."""
     training = [example for number, example in enumerate(examples, 1) if number % _VALIDATE_EVERY]
     return training, examples[_VALIDATE_EVERY - 1 :: _VALIDATE_EVERY]

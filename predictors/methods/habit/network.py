@@ -37,7 +37,7 @@ class Perceptron(NamedTuple):
         odds = np.exp(scores - scores.max())
         return np.asarray(odds / odds.sum())
 
-    def gradient(self, features: Floats32, inner: Floats32, outer: Floats32, slope: Floats32) -> "Perceptron":
+    def gradient(self, features: Floats32, inner: Floats32, outer: Floats32, slope: Floats32) -> Perceptron:
         """Of a loss that has this slope in each row's score."""
         outer_gradient = slope[:, None] * self.last * (outer > 0)
         inner_gradient = outer_gradient @ self.second[:-1].T * (inner > 0)
@@ -66,10 +66,10 @@ class Examples:
         return cls(features, np.array([len(features)]), np.array([taken]), np.ones(1, np.float32))
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> Self:
+    def join(cls, parts: Sequence[Examples]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def batches(self, size: int) -> list["Examples"]:
+    def batches(self, size: int) -> list[Examples]:
         """Shuffled, the same way each time."""
         order = np.random.default_rng(0).permutation(len(self.sizes))
         sizes, taken, weights = self.sizes[order], self.taken[order], self.weights[order]

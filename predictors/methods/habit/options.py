@@ -34,7 +34,7 @@ class Passes:
         trip, edges, turns = turns_taken(roads, trips)
         return cls(trip, edges, np.where(turns < 0, NO_OPTION, turns + edges), trip.searchsorted(np.arange(len(trips))))
 
-    def then(self, later: "Passes") -> Self:
+    def then(self, later: Passes) -> Self:
         trip = np.append(self.trip, later.trip + len(self.first))
         first = np.append(self.first, later.first + len(self.edge))
         return type(self)(trip, np.append(self.edge, later.edge), np.append(self.row, later.row), first)

@@ -97,7 +97,7 @@ class SearchBuffers(NamedTuple):
     nodes: Ints
 
     @classmethod
-    def of(cls, options: int, trips: int) -> "SearchBuffers":
+    def of(cls, options: int, trips: int) -> SearchBuffers:
         features, likelihood, counts = (np.zeros((options + 2, width), float32) for width in (FEATURES, GOALS, COUNTS))
         return cls(
             features, features.view(FEATURE_ROW).ravel(), likelihood, counts, np.zeros((3, 64), float32),

@@ -62,7 +62,7 @@ class JunctionNetwork:
     @classmethod
     def fit(
         cls,
-        settings: "NetworkSettings",
+        settings: NetworkSettings,
         training: Sequence[Example],
         validation: Sequence[Example],
         size: int,
@@ -133,7 +133,7 @@ class JunctionNetwork:
 
 
 def _new_weights(
-    random: np.random.Generator, settings: "NetworkSettings", junctions: int, places: int
+    random: np.random.Generator, settings: NetworkSettings, junctions: int, places: int
 ) -> _JunctionWeights:
     width, units = settings.embedding, settings.units
     return _JunctionWeights(

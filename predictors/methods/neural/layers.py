@@ -26,7 +26,7 @@ class Dense(NamedTuple):
     bias: Any
 
     @classmethod
-    def new(cls, random: np.random.Generator, inputs: int, outputs: int) -> "Dense":
+    def new(cls, random: np.random.Generator, inputs: int, outputs: int) -> Dense:
         return cls(glorot(random, inputs, outputs), np.zeros(outputs, np.float32))
 
     def __call__(self, inputs: Array) -> Array:
@@ -40,7 +40,7 @@ class Lstm(NamedTuple):
     recurrent: Any
 
     @classmethod
-    def new(cls, random: np.random.Generator, inputs: int, units: int) -> "Lstm":
+    def new(cls, random: np.random.Generator, inputs: int, units: int) -> Lstm:
         entry = Dense.new(random, inputs, 4 * units)
         entry.bias[units : 2 * units] = 1.0  # remember until taught to forget
         return cls(entry, glorot(random, units, 4 * units))
@@ -57,7 +57,7 @@ class BiLstm(NamedTuple):
     backward: Lstm
 
     @classmethod
-    def new(cls, random: np.random.Generator, inputs: int, units: int) -> "BiLstm":
+    def new(cls, random: np.random.Generator, inputs: int, units: int) -> BiLstm:
         return cls(Lstm.new(random, inputs, units), Lstm.new(random, inputs, units))
 
     def __call__(self, inputs: Array, mask: Array | None = None) -> Array:
@@ -73,7 +73,7 @@ class Attention(NamedTuple):
     query: Any
 
     @classmethod
-    def new(cls, random: np.random.Generator, inputs: int, units: int) -> "Attention":
+    def new(cls, random: np.random.Generator, inputs: int, units: int) -> Attention:
         return cls(Dense.new(random, inputs, units), glorot(random, units, 1))
 
     def __call__(self, inputs: Array, mask: Array | None = None) -> Array:

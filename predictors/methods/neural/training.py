@@ -17,7 +17,7 @@ _ADAM = optax.flatten(optax.scale_by_adam())  # one array of moments is quicker 
 _SHORT_MEMORY_ADAM = optax.flatten(optax.scale_by_adam(b2=0.99, eps=1e-7))
 
 
-def train(
+def train[Weights, Batch](
     loss: Callable[[Weights, Batch], jax.Array],
     weights: Weights,
     epoch: Callable[[], Iterable[Batch]],
@@ -52,7 +52,9 @@ def no_moments(weights: Any) -> Any:
 
 
 @jax.jit
-def adamw_step(weights: Weights, gradient: Weights, moments: Any, rate: float, decay: float) -> tuple[Weights, Any]:
+def adamw_step[Weights](
+    weights: Weights, gradient: Weights, moments: Any, rate: float, decay: float
+) -> tuple[Weights, Any]:
     """For a network that works out its own gradient. `decay` is the share by which the weights shrink."""
     updates, moments = _SHORT_MEMORY_ADAM.update(gradient, moments)
     return jax.tree.map(lambda weight, update: weight - (rate * update + decay * weight), weights, updates), moments

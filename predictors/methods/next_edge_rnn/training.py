@@ -52,7 +52,7 @@ class _SequenceBatch(NamedTuple):
     """The dropout of the outputs."""
 
 
-def fit_network(settings: "NextEdgeRnn", roads: RoadGraph, trips: Sequence[Trip]) -> FleetNetwork:
+def fit_network(settings: NextEdgeRnn, roads: RoadGraph, trips: Sequence[Trip]) -> FleetNetwork:
     random = np.random.default_rng(0)
     trip, edges, turns = turns_taken(roads, trips)
     drivers, driver = np.unique([trip.driver for trip in trips], return_inverse=True)

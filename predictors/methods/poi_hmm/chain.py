@@ -26,7 +26,7 @@ class Visits(NamedTuple):
     follows: Bools
 
     @classmethod
-    def join(cls, parts: Sequence["Visits"]) -> "Visits":
+    def join(cls, parts: Sequence[Visits]) -> Visits:
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 

@@ -31,7 +31,7 @@ class RouteSets:
     route_count: int
 
     @classmethod
-    def estimate(cls, roads: RoadGraph, routes: Routes, smoothing: float) -> "RouteSets":
+    def estimate(cls, roads: RoadGraph, routes: Routes, smoothing: float) -> RouteSets:
         first_edges = routes.edges[routes.start[:-1]]
         junctions = np.insert(roads.to_junction[routes.edges], routes.start[:-1], roads.from_junction[first_edges])
         start = routes.start + np.arange(len(routes) + 1)
