@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy import traci
+lazy from traci import constants
+
 from agents.plans import PlannedTrip
 from agents.population import Population
 from benchmarks.comparison import PeerTiming, benchmark_city, print_comparisons
@@ -89,9 +92,6 @@ def _config(city: City, trips: Sequence[PlannedTrip], stem: Path) -> str:
 
 
 def _subscribed(config: str) -> None:
-    import traci
-    from traci import constants
-
     traci.start([sumo_program("sumo"), "-c", config])
     traci.simulation.subscribe([constants.VAR_DEPARTED_VEHICLES_IDS, constants.VAR_MIN_EXPECTED_VEHICLES])
     rows = []

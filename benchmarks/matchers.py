@@ -1,32 +1,49 @@
 """Our map matcher and its peers behind one interface. All get the same road graph."""
 
+import os
+import pickle
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+lazy import osrm
 
-from predictors.matching import Match, Matcher
+from predictors.matching import Matcher
 from scenarios.osm.elements import Elements, Node, Way
-from scenarios.records import Edges, Fixes
+from scenarios.records import Edges, Fixes, Floats
 from scenarios.roads import RoadGraph
 
 Setting = dict[str, Any]
 
+FASTMM_PYTHON = "FASTMM_PYTHON"
+"""The environment variable that names a Python with fastmm installed."""
+
 
 class TimedMatcher(Protocol):
-    """Only `match` is timed."""
+    """A map matcher, and the settings to try it with."""
 
     name: str
     settings: list[Setting]
 
-    def convert(self, fixes: Fixes, setting: Setting) -> Any: ...
+    def match(self, trips: Sequence[Fixes], setting: Setting) -> tuple[float, list[Edges]]:
+        """The CPU time, without that of converting input and output, and each trip's edges."""
 
-    def match(self, converted: Any) -> Any: ...
 
-    def edges(self, result: Any) -> Edges: ...
+def _timed(
+    match: Callable[[Any], Any], trips: Iterable[Any], edges: Callable[[Any], Edges]
+) -> tuple[float, list[Edges]]:
+    spent_s, paths = 0.0, []
+    for trip in trips:
+        started_s = time.process_time()
+        result = match(trip)
+        spent_s += time.process_time() - started_s
+        paths.append(edges(result))
+    return spent_s, paths
 
 
 def _grid(**choices: tuple[Any, ...]) -> list[Setting]:
@@ -39,13 +56,10 @@ class Ours:
     name, settings = "queuecast", _grid()
 
     def __init__(self, roads: RoadGraph, sigma_m: float) -> None:
-        self.match = Matcher(roads, sigma_m).match
+        self._matcher = Matcher(roads, sigma_m)
 
-    def convert(self, fixes: Fixes, setting: Setting) -> Fixes:
-        return fixes
-
-    def edges(self, result: Match) -> Edges:
-        return result.path[0]
+    def match(self, trips: Sequence[Fixes], setting: Setting) -> tuple[float, list[Edges]]:
+        return _timed(self._matcher.match, trips, lambda result: result.path[0])
 
 
 class Fastmm:
@@ -55,25 +69,23 @@ class Fastmm:
     settings = _grid(candidates=(8, 16), radius_m=(25, 50), error_m=(6, 20, 50, 100), reverse_m=(20, 60))
 
     def __init__(self, roads: RoadGraph, scratch: Path) -> None:
-        import fastmm
+        command = [os.environ[FASTMM_PYTHON], "-I", Path(__file__).with_name("fastmm_peer.py"), scratch]
+        self._peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        ends = zip(roads.from_junction.tolist(), roads.to_junction.tolist(), strict=True)
+        self._send([(edge, *own, _points(roads.shape(edge))) for edge, own in enumerate(ends)])
 
-        self._network = fastmm.Network()  # the matcher points into it without keeping it alive
-        for edge, ends in enumerate(zip(roads.from_junction.tolist(), roads.to_junction.tolist(), strict=True)):
-            self._network.add_edge(edge, *ends, list(map(tuple, roads.shape(edge).tolist())))
-        self._network.finalize()
-        self._matcher = fastmm.FastMapMatch(self._network, fastmm.TransitionMode.SHORTEST, 1000.0, cache_dir=scratch)
+    def match(self, trips: Sequence[Fixes], setting: Setting) -> tuple[float, list[Edges]]:
+        self._send(([_points(fixes.xy_m) for fixes in trips], list(setting.values())))
+        spent_s, paths = pickle.load(self._peer.stdout)
+        return spent_s, [np.array(path, np.int32) for path in paths]
 
-    def convert(self, fixes: Fixes, setting: Setting) -> tuple[Any, ...]:
-        from fastmm import Trajectory
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self._peer.stdin)
+        self._peer.stdin.flush()
 
-        return Trajectory.from_xy_tuples(list(map(tuple, fixes.xy_m.tolist()))), *setting.values()
 
-    def match(self, converted: tuple[Any, ...]) -> Any:
-        return self._matcher.match(*converted)
-
-    def edges(self, result: Any) -> Edges:
-        passed = (edge.edge_id for part in result.subtrajectories for step in part.segments for edge in step.edges)
-        return np.array([edge for edge, _ in groupby(passed)], np.int32)
+def _points(xy: Floats) -> list[tuple[float, ...]]:
+    return list(map(tuple, xy.tolist()))
 
 
 class Osrm:
@@ -82,8 +94,6 @@ class Osrm:
     name, settings = "OSRM", _grid(error_m=(6, 10, 15), gaps=("split", "ignore"))
 
     def __init__(self, roads: RoadGraph, scratch: Path) -> None:
-        import osrm
-
         self._projection = roads.projection
         self._edge_of_node: dict[int, int] = {}
         self._elements(roads).write(scratch / "roads.osm.pbf")
@@ -91,7 +101,10 @@ class Osrm:
         for step in (["extract", "--profile", str(profile), "roads.osm.pbf"], ["contract", "roads.osrm"]):
             command = [sys.executable, "-m", "osrm", *step, "--threads", "1"]
             subprocess.run(command, cwd=scratch, check=True, capture_output=True)
-        self.match = osrm.OSRM(storage_config=str(scratch / "roads.osrm"), use_shared_memory=False).Match
+        self._engine = osrm.OSRM(storage_config=str(scratch / "roads.osrm"), use_shared_memory=False)
+
+    def match(self, trips: Sequence[Fixes], setting: Setting) -> tuple[float, list[Edges]]:
+        return _timed(self._engine.Match, (self._request(fixes, setting) for fixes in trips), self._edges)
 
     def _elements(self, roads: RoadGraph) -> Elements:
         elements, next_node = Elements(), int(max(roads.from_junction.max(), roads.to_junction.max())) + 2
@@ -108,16 +121,14 @@ class Osrm:
             elements.ways[edge + 1] = Way(nodes, tags)
         return elements
 
-    def convert(self, fixes: Fixes, setting: Setting) -> Any:
-        from osrm import MatchParameters
-
-        return MatchParameters(
-            coordinates=list(map(tuple, self._projection.to_lonlat(fixes.xy_m).tolist())),
+    def _request(self, fixes: Fixes, setting: Setting) -> Any:
+        return osrm.MatchParameters(
+            coordinates=_points(self._projection.to_lonlat(fixes.xy_m)),
             timestamps=fixes.time_s.astype(int).tolist(), radiuses=[setting["error_m"]] * len(fixes),
             gaps=setting["gaps"], annotations=["nodes"], overview="false", generate_hints=False,
         )  # fmt: skip
 
-    def edges(self, result: Any) -> Edges:
+    def _edges(self, result: Any) -> Edges:
         legs = (leg for part in result["matchings"] for leg in part["legs"])
         passed = (self._edge_of_node.get(int(node)) for leg in legs for node in leg["annotation"]["nodes"])
         return np.array([edge for edge, _ in groupby(edge for edge in passed if edge is not None)], np.int32)

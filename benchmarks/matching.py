@@ -1,9 +1,8 @@
 """Our map matcher beside fastmm and OSRM: `python -m benchmarks.matching [--profiles]`."""
 
+import os
 import sys
-import time
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.comparison import PeerTiming, benchmark_city, print_comparisons
-from benchmarks.matchers import Fastmm, Osrm, Ours, Setting, TimedMatcher
+from benchmarks.matchers import FASTMM_PYTHON, Fastmm, Osrm, Ours, Setting, TimedMatcher
 from benchmarks.synthetic_drives import random_drives, wrong_m
 from scenarios.records import Fixes, Track
 from scenarios.roads import RoadGraph
@@ -53,16 +52,12 @@ class _Drives:
 
     def score(self, matcher: TimedMatcher, setting: Setting, repeats: int = _REPEATS) -> _Score:
         """The best time of a few, or of one if that is long."""
-        inputs, spent_s = [matcher.convert(fixes, setting) for fixes in self.fixes], list[float]()
-        matcher.match(inputs[0])
+        matcher.match(self.fixes[:1], setting)
+        spent_s = list[float]()
         while len(spent_s) < repeats and sum(spent_s) < _ENOUGH_S:
-            spent_s.append(0.0)
-            wrong = 0.0
-            for track, converted in zip(self.tracks, inputs, strict=True):
-                started_s = time.process_time()
-                result = matcher.match(converted)
-                spent_s[-1] += time.process_time() - started_s
-                wrong += wrong_m(self.roads, track.route, matcher.edges(result))
+            took_s, paths = matcher.match(self.fixes, setting)
+            spent_s.append(took_s)
+        wrong = sum(wrong_m(self.roads, track.route, path) for track, path in zip(self.tracks, paths, strict=True))
         driven_m = sum(self.roads.length_m[track.route].sum() for track in self.tracks)
         return _Score(1e6 * min(spent_s) / self.observed, wrong / driven_m)
 
@@ -77,9 +72,9 @@ def _thinned(fixes: Fixes, spacing_m: float) -> Fixes:
 
 def measure(drives: int = 1000) -> list[PeerTiming]:
     """Under `urban` noise. Each peer is at its most accurate on 20 other drives, with all fixes and with fewer."""
-    peers = [Fastmm, Osrm] if find_spec("osrm") else [Fastmm]
-    if Osrm not in peers:
-        print("OSRM is left out: osrm-bindings is not installed, and needs Python 3.12 or later.", file=sys.stderr)
+    peers = [Fastmm, Osrm] if FASTMM_PYTHON in os.environ else [Osrm]
+    if Fastmm not in peers:
+        print(f"fastmm is left out. Set {FASTMM_PYTHON} to a Python 3.12 that has it.", file=sys.stderr)
     rows = []
     for city in _CITIES:
         roads = benchmark_city(city).roads

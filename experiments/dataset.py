@@ -8,6 +8,15 @@ from typing import Any
 
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
+lazy from experiments.jobs.real_traces import replay_scenario, replayed_trips
+lazy from experiments.jobs.request import Request
+lazy from experiments.jobs.simulation import simulate_trips
+lazy from experiments.pipeline.fleet_trips import FleetTrips
+lazy from experiments.pipeline.splitting import split_by_time
+lazy from experiments.pipeline.timings import Timings
+lazy from experiments.workers import InProcess
+lazy from scenarios.city import build_city
+lazy from scenarios.settings.readers import Reader
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,16 +46,6 @@ def load(
     seed: int | None = None,
 ) -> Dataset:
     """The trips that a run with these arguments uses, or with `traces` a replay. It shares their cache."""
-    from experiments.jobs.real_traces import replay_scenario, replayed_trips
-    from experiments.jobs.request import Request
-    from experiments.jobs.simulation import simulate_trips
-    from experiments.pipeline.fleet_trips import FleetTrips
-    from experiments.pipeline.splitting import split_by_time
-    from experiments.pipeline.timings import Timings
-    from experiments.workers import InProcess
-    from scenarios.city import build_city
-    from scenarios.settings.readers import Reader
-
     # No pool, since its workers would import the caller's script and begin its training again.
     request, workers = Request(scenario, osm, None, settings or {}, seed), InProcess()
     if traces is None:

@@ -9,6 +9,12 @@ import typer
 from experiments.jobs import request as options
 from experiments.jobs.request import Request
 from scenarios.runtime import command
+lazy from experiments.jobs.simulation import simulate_trips
+lazy from experiments.output.folder import check_folder, replacing
+lazy from experiments.output.trace_export import Format, export_study
+lazy from experiments.pipeline.timings import Timings
+lazy from experiments.workers import Workers
+lazy from scenarios.settings.readers import Reader
 
 app = command.command_line()
 
@@ -24,13 +30,6 @@ def run(
     workers: int | None = None,
 ) -> None:
     """The command's work, from Python."""
-    from experiments.jobs.simulation import simulate_trips
-    from experiments.output.folder import check_folder, replacing
-    from experiments.output.trace_export import Format, export_study
-    from experiments.pipeline.timings import Timings
-    from experiments.workers import Workers
-    from scenarios.settings.readers import Reader
-
     kind = Format(file_format)
     scenario_settings = Request(scenario, osm, None, settings or {}, seed).load(Reader.EXPORT)
     check_folder(Path(out), "export", scenario_settings)

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from experiments.jobs import request as options
 from experiments.jobs.request import Request, conclude
 from scenarios.runtime import command
-
-if TYPE_CHECKING:
-    from experiments.output.results import Results
+lazy from experiments.jobs.simulation import simulate
+lazy from experiments.output.results import Results
+lazy from experiments.workers import Workers
 
 app = command.command_line()
 
@@ -29,9 +29,6 @@ def run(
     gui: bool = False,
 ) -> Results:
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
-    from experiments.jobs.simulation import simulate
-    from experiments.workers import Workers
-
     request = Request(scenario, osm, predictors, settings or {}, seed)
     with Workers(workers) as pool:
         return simulate(request, pool, Path(out) if out else None, closed_loop=closed_loop, gui=gui)

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from experiments.jobs import request as options
 from experiments.jobs.request import Request, conclude
 from scenarios.runtime import command
-
-if TYPE_CHECKING:
-    from experiments.output.results import Results
+lazy from experiments.jobs.real_traces import replay
+lazy from experiments.output.results import Results
+lazy from experiments.workers import Workers
 
 app = command.command_line()
 
@@ -28,9 +28,6 @@ def run(
     out: str | Path | None = None,
 ) -> Results:
     """The command's work, from Python. Without `out`, nothing is written but the cache."""
-    from experiments.jobs.real_traces import replay
-    from experiments.workers import Workers
-
     with Workers(workers) as pool:
         return replay(
             Path(traces), Request(scenario, osm, predictors, settings or {}, seed), pool, Path(out) if out else None

@@ -8,6 +8,9 @@ import typer
 
 from predictors.harness.registry import NEED_NO_FORECAST, Spec, SpecError, known_names
 from scenarios.errors import InputError
+lazy from predictors.harness.checking.properties import check_predictor, require_loading
+lazy from predictors.harness.isolation import isolated
+lazy from predictors.harness.running import PredictorError
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -35,10 +38,6 @@ def check(
     predictor: Annotated[str, typer.Argument(metavar="P", help="NAME or FILE.py:Class, with optional (key=value).")],
 ) -> None:
     """Test a predictor's properties. The status is 1 if one fails."""
-    from predictors.harness.checking.properties import check_predictor, require_loading
-    from predictors.harness.isolation import isolated
-    from predictors.harness.running import PredictorError
-
     try:
         spec = Spec.parse(predictor)
         if spec.target in NEED_NO_FORECAST:

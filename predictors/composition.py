@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -19,8 +19,6 @@ from predictors.settings import CheckedSettings, Share
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph, RouteTree
 from scenarios.runtime.compiling import compiled
-
-Learned = TypeVar("Learned")
 
 _DAY_S = 86_400
 _OTHER_ORIGINS = 0.2
@@ -64,7 +62,7 @@ class TripState:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DestinationPredictor(CheckedSettings, Predictor[DriverModel[Learned], TripState]):
+class DestinationPredictor[Learned](CheckedSettings, Predictor[DriverModel[Learned], TripState]):
     """Subclass this with `fit_destinations` and `chances`; the routes then come from pheromone trails.
 
     `predictors.route_model` gives their order.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from scenarios.roads import RoadGraph
 
 REACH_S = 900.0
 """No warning looks further ahead than this, so a path need not either."""
-
-Model = TypeVar("Model")
-State = TypeVar("State")
 
 
 @dataclass(frozen=True, slots=True)

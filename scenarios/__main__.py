@@ -6,6 +6,12 @@ from typing import Annotated
 import typer
 
 from scenarios.runtime import command
+lazy from experiments.checking.findings import check_scenario
+lazy from scenarios.key_reference import key_reference
+lazy from scenarios.new_file import write_scenario
+lazy from scenarios.runtime import cache_upkeep
+lazy from scenarios.runtime.cache import cache_root
+lazy from scenarios.scenario_file import BUILT_IN, load_scenario
 
 app = command.command_line()
 app.info.help = __doc__
@@ -14,8 +20,6 @@ app.info.help = __doc__
 @app.command("list")
 def list_built_in() -> None:
     """Name the built-in scenarios."""
-    from scenarios.scenario_file import BUILT_IN, load_scenario
-
     for name in BUILT_IN:
         typer.echo(f"{name:<12}{load_scenario(name).description}")
 
@@ -32,8 +36,6 @@ def new(
     extends: Annotated[str | None, typer.Option(metavar="NAME", help="A scenario to start from.")] = None,
 ) -> None:
     """Write a short, commented scenario file."""
-    from scenarios.new_file import write_scenario
-
     write_scenario(file, osm=osm, place=place, bbox=bbox, extends=extends, sumo=sumo)
     typer.echo(f"Wrote {file}")
 
@@ -45,12 +47,8 @@ def check(
     picture: Annotated[Path | None, typer.Option(metavar="FILE.png", help="By default, beside the scenario.")] = None,
 ) -> None:
     """Validate a scenario, build its network, try its placed jams, and draw it with its traffic and named drivers."""
-    from scenarios.scenario_file import load_scenario
-
     loaded = load_scenario(scenario, osm=osm)
     # The one import from a higher package: a command may use them all, since nothing imports a command.
-    from experiments.checking.findings import check_scenario
-
     picture = picture or Path(scenario).with_suffix(".png")
     for finding in check_scenario(loaded, picture):
         typer.echo(finding)
@@ -60,8 +58,6 @@ def check(
 @app.command()
 def keys() -> None:
     """Print every key of a scenario file with its default and meaning, as Markdown."""
-    from scenarios.key_reference import key_reference
-
     typer.echo(key_reference())
 
 
@@ -70,9 +66,6 @@ def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete all but downloaded maps. Not during a run.")] = False,
 ) -> None:
     """Say where the cache is and what it holds."""
-    from scenarios.runtime import cache_upkeep
-    from scenarios.runtime.cache import cache_root
-
     if clear:
         cache_upkeep.clear()
     sizes = cache_upkeep.bytes_by_stage()

@@ -4,6 +4,8 @@ import math
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
+lazy from tzfpy import get_tz
+
 MAX_AREA_KM2 = 10_000
 
 DrivingSide = Literal["left", "right"]
@@ -37,8 +39,6 @@ _NORTH_VIETNAM = (Box(102, 18.6, 109, 24), Box(105, 16.5, 109, 18.6))
 
 
 def time_zone_at(lon: float, lat: float) -> str:
-    from tzfpy import get_tz
-
     return str(get_tz(lon, lat))
 
 

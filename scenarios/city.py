@@ -1,5 +1,6 @@
 """A city: the SUMO network, the road graph and the places made from one map, kept in the cache."""
 
+import gzip
 import shutil
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -18,6 +19,13 @@ from scenarios.roads import RoadGraph
 from scenarios.runtime import cache
 from scenarios.settings.maps import MapSettings
 from scenarios.sites.places import Sites, place_chances
+lazy from scenarios.network.reading import IN_THE_ATLANTIC, driving_side_of, read_network
+lazy from scenarios.osm.car_roads import car_roads
+lazy from scenarios.osm.demo_town import write_demo_town
+lazy from scenarios.osm.download import downloaded_map
+lazy from scenarios.osm.extract import read_osm
+lazy from scenarios.osm.netconvert import write_network
+lazy from scenarios.osm.site_tags import find_sites
 
 _NETWORK = "city.net.xml.gz"
 _LEAST_CORE_M = 2000.0
@@ -97,17 +105,11 @@ def map_file(settings: MapSettings) -> Path:
             raise InputError(f"There is no map file {file}. Check its path.")
         return file
     if area := settings.place or settings.box:
-        from scenarios.osm.download import downloaded_map
-
         return downloaded_map(area)
-    from scenarios.osm.demo_town import write_demo_town
-
     return cache.cached_folder(cache.entry_for("demo-town", write_demo_town), write_demo_town) / "demo.osm"
 
 
 def _build(source: Path, kind: _Kind, box: Box | None, wanted_side: DrivingSide | None, folder: Path) -> None:
-    from scenarios.network.reading import driving_side_of
-
     if kind == "osm":
         roads, sites, notes = _from_osm(source, box, wanted_side, folder / _NETWORK)
     else:
@@ -133,10 +135,6 @@ def _build(source: Path, kind: _Kind, box: Box | None, wanted_side: DrivingSide 
 
 
 def _from_network(source: Path, network: Path, *, anywhere: bool) -> tuple[RoadGraph, Sites, list[str]]:
-    import gzip
-
-    from scenarios.network.reading import IN_THE_ATLANTIC, read_network
-
     roads = read_network(source, anywhere=anywhere)
     with open_unpacked(source) as file, gzip.open(network, "wb", compresslevel=1) as copy:
         shutil.copyfileobj(file, copy)
@@ -154,12 +152,6 @@ def _from_network(source: Path, network: Path, *, anywhere: bool) -> tuple[RoadG
 def _from_osm(
     source: Path, box: Box | None, side: DrivingSide | None, network: Path
 ) -> tuple[RoadGraph, Sites, list[str]]:
-    from scenarios.network.reading import read_network
-    from scenarios.osm.car_roads import car_roads
-    from scenarios.osm.extract import read_osm
-    from scenarios.osm.netconvert import write_network
-    from scenarios.osm.site_tags import find_sites
-
     elements = read_osm(source, box)
     streets = car_roads(elements)
     if not streets.elements.ways:

@@ -5,7 +5,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from traci import constants
 
 from scenarios.errors import CrashError, InputError
 from scenarios.network.sumo_programs import sumo_program
@@ -14,7 +16,6 @@ from scenarios.sites.jam_sites import BRAKING_MPS2
 
 log = logging.getLogger(__name__)
 
-Speed = TypeVar("Speed", float, Floats)
 
 CAR_LENGTH_M = 5.0
 CAR_SPACING_M = 7.5
@@ -66,8 +67,6 @@ class _SocketSumo(Sumo):
     """Over a socket each getter is a round trip, so all cars are subscribed to instead."""
 
     def __init__(self, api: Any) -> None:
-        from traci import constants
-
         super().__init__(api)
         self._variables = (
             constants.VAR_POSITION, constants.VAR_ROUTE_INDEX, constants.VAR_LANEPOSITION, constants.VAR_SPEED,

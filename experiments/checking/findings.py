@@ -29,6 +29,7 @@ from sim.runs import group_days
 from sim.traffic.city_traffic import CityTraffic
 from sim.traffic.day import Hour
 from sim.traffic.given import flows_of
+lazy from scenarios.osm.download import downloaded_place
 
 _MOST_ROUTES_NAMED = 3
 
@@ -73,8 +74,6 @@ def _place_found(settings: MapSettings) -> list[str]:
     """A search may find a county, or another town of the same name."""
     if not settings.place or settings.file:
         return []
-    from scenarios.osm.download import downloaded_place
-
     return [f"'{settings.place}' was found as {found}"] if (found := downloaded_place(settings.place)) else []
 
 

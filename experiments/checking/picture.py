@@ -4,9 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.figure import Figure
 
 from agents.commute import Commute
 from scenarios.city import City
@@ -17,9 +21,6 @@ from scenarios.seeds import stream
 from scenarios.settings.scenario import Scenario
 from scenarios.sites.places import Use
 from sim.traffic.day import DayTraffic
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Routes = Counter[tuple[int, ...]]
 """How often a driver takes each route."""
@@ -44,8 +45,6 @@ def draw_scenario(
     jams: Sequence[tuple[int, float]], picture: Path,
 ) -> None:  # fmt: skip
     """`jams` are edges with offsets."""
-    from matplotlib.figure import Figure
-
     roads, figure = city.roads, Figure(figsize=(9.5, 9), layout="constrained")
     axes = figure.subplots()
     draw_roads(axes, roads, colour="0.8")
@@ -71,10 +70,6 @@ def draw_scenario(
 
 def _draw_traffic(axes: Axes, traffic: DayTraffic) -> None:
     """The busier direction lies on top."""
-    from matplotlib import colormaps
-    from matplotlib.collections import LineCollection
-    from matplotlib.colors import ListedColormap
-
     per_h = (traffic.by_hour[0] @ traffic.per_day[0])[traffic.covered >= min(traffic.covered.max(), 0.25)].max(axis=0)
     if len(edges := np.argsort(per_h)[np.sort(per_h) > 0.02 * per_h.max()]):
         lines = LineCollection(

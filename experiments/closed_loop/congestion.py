@@ -128,10 +128,9 @@ class CongestionEstimate:
                         seen[entered] += 1
             if last_window is not None:
                 estimates = dict(zip(ESTIMATORS, (estimate, last_window, self._usual[area]), strict=True))
-                self.sums.update({name: ((own - counted[area]) ** 2).sum() for name, own in estimates.items()})
-                self.sums.update(
-                    squares=(counted[area] ** 2).sum(), counted=counted[area].sum(), estimated=estimate.sum()
-                )
+                sums = {name: ((own - counted[area]) ** 2).sum() for name, own in estimates.items()}
+                sums |= {"squares": (counted[area] ** 2).sum(), "counted": counted[area].sum()}
+                self.sums.update(sums | {"estimated": estimate.sum()})
             last_window = seen[area] / self._settings.equipped_share
 
     def _steps_begun(self, car: Traveller) -> int:

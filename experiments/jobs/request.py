@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from experiments.output.results import Results
-    from scenarios.settings.readers import Reader
-    from scenarios.settings.scenario import Scenario
+lazy from experiments.output.folder import default_folder
+lazy from experiments.output.results import Results
+lazy from experiments.report.effects_section import print_effects
+lazy from experiments.report.terminal import print_scores
+lazy from scenarios.scenario_file import load_scenario, parse_assignments, spell_value
+lazy from scenarios.settings.readers import Reader, refuse_unread
+lazy from scenarios.settings.scenario import Scenario
 
 ScenarioOption = Annotated[
     str | None, typer.Option(metavar="NAME|FILE.toml", help="demo, ann_arbor, beijing or a file.")
@@ -43,9 +46,6 @@ class Request:
 
     def load(self, reader: Reader | None = None) -> Scenario:
         """A job names itself as the `reader`, and the keys that it would not read are refused."""
-        from scenarios.scenario_file import load_scenario
-        from scenarios.settings.readers import refuse_unread
-
         scenario = load_scenario(self.scenario, osm=self.osm, settings=self.settings, seed=self.seed)
         if reader:
             refuse_unread(reader, scenario, self.settings, self.scenario)
@@ -53,8 +53,6 @@ class Request:
 
     def command(self, module: str, *arguments: str) -> list[str]:
         """The command line that asks for the same."""
-        from scenarios.scenario_file import spell_value
-
         options = [
             *(("--scenario", self.scenario), ("--osm", self.osm)),
             *(("--predictor", name) for name in self.predictors or ()),
@@ -74,9 +72,6 @@ def read_options(
     scenario: str | None, osm: Path | None, assignments: Sequence[str] | None, out: Path | None
 ) -> tuple[dict[str, Any], Path]:
     """The keys that are set, and the output folder. A bad scenario fails here, before the heavy imports."""
-    from experiments.output.folder import default_folder
-    from scenarios.scenario_file import parse_assignments
-
     settings = parse_assignments(assignments or ())
     name = Request(scenario, osm, settings=settings).load().name
     return settings, out or default_folder(name)
@@ -84,9 +79,6 @@ def read_options(
 
 def conclude(results: Results, out: Path) -> None:
     """Print a finished job. A predictor that failed makes the status 1, though the others' results are written."""
-    from experiments.report.effects_section import print_effects
-    from experiments.report.terminal import print_scores
-
     print_scores(results)
     print_effects(results)
     typer.echo(f"Report: {out / 'report.html'}")

@@ -12,6 +12,7 @@ from scenarios.city import City
 from scenarios.runtime import cache
 from scenarios.settings.drivers import DaySettings, DriverSettings
 from scenarios.settings.scenario import Scenario
+lazy from agents.population import Population
 
 _DRIVERS_PER_TASK = 10
 
@@ -42,6 +43,4 @@ def plan_trips(city: City, scenario: Scenario, workers: Workers) -> Plans:
 def _plan(
     city: City, drivers: DriverSettings, days: DaySettings, seed: int, who: Sequence[int | Commute], folder: Path
 ) -> None:
-    from agents.population import Population
-
     cache.write_record(folder, Population(city, drivers, days, seed, who).plan())

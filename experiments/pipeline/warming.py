@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from predictors.contract import Past
 from predictors.harness.registry import BUILT_IN, DEFAULT, Spec
 from predictors.harness.running import DriverPredictor
+lazy from predictors.harness.checking.village import household, village
 
 _DAYS = 8
 
 
 def warm_up(specs: Sequence[Spec]) -> None:
     """Only numba's cache keeps anything of this. The default predictors are known to be quick."""
-    from predictors.harness.checking.village import household, village
-
     roads = village()
     own = household(roads, "first", _DAYS)
     trips = [past.trip for past in own[:-2]]

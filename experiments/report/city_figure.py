@@ -1,18 +1,15 @@
 """The map as a still figure, for print and for papers."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from experiments.report.figures import BLUE, GREY, INK, VERMILION, Chart
 from scenarios.city import City
 from scenarios.records import Edges
 from scenarios.roads.drawing import draw_roads, draw_scale_bar
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _KINDS = {"full_closure": (VERMILION, "s"), "lane_closure": (BLUE, "o"), "slowdown": (INK, "^"), "listed": (BLUE, "o")}
 

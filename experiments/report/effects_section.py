@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import repeat
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from experiments.output.results import Results
 from experiments.report.figures import GREY, INK, Chart, draw_intervals, label_rows
@@ -14,9 +14,6 @@ from experiments.report.page import MISSING, Block, Cell, Fold, Note, Section, T
 from experiments.report.terminal import print_table
 from experiments.report.verdict import listed
 from experiments.scoring.intervals import LEAST_CLUSTERS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Headings = Mapping[str, tuple[str, str]]
 """The heading and number format of each effect."""

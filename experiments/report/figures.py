@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
+
+lazy from matplotlib import font_manager, style
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
 
 from experiments.workers import Workers
 from scenarios.runtime import cache
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, PINK, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
@@ -82,8 +83,6 @@ def looks(labels: Iterable[str]) -> dict[str, Look]:
 
 
 def add_legend(figure: Figure, series: Mapping[str, Look]) -> None:
-    from matplotlib.lines import Line2D
-
     handles = [Line2D([], [], **look) for look in series.values()]
     figure.legend(handles, short_labels(series), loc="outside right upper", handlelength=2.6)
 
@@ -141,9 +140,6 @@ def save_charts(charts: Sequence[Chart], folder: Path, workers: Workers) -> None
 
 
 def _draw(task: tuple[partial[None], float], folder: Path) -> None:
-    from matplotlib import font_manager, style
-    from matplotlib.figure import Figure
-
     draw, height_in = task
     fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
     with style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]), warnings.catch_warnings():

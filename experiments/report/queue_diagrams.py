@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import MaxNLocator
 
 from experiments.report.figures import GREY, INK, VERMILION, Chart, shortened
 from experiments.scoring.jams import QueuedJams
@@ -16,9 +17,6 @@ from scenarios.city import City
 from scenarios.records import Edges, Floats
 from scenarios.roads import RoadGraph
 from scenarios.runtime import cache
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 KEY = (
     "Orange is the queue, from its head to its farthest tail. The dark line is the tail as the feed reported it, and "
@@ -104,8 +102,6 @@ def _ends_m(rows: Stretches, start_m: Floats, time_s: Floats) -> tuple[Floats, F
 
 def draw_queues(sheet: list[Diagram], figure: Figure) -> None:
     """Tiles of one Axes, which draw many times faster than an Axes each."""
-    from matplotlib.ticker import MaxNLocator
-
     axes, rows = figure.subplots(), ceil(len(sheet) / _COLUMNS)
     longest_min = max(diagram.time_min[-1] for diagram in sheet)
     farthest_m = max(np.nanmax(diagram.tail_m, initial=100) for diagram in sheet)

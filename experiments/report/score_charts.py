@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.axis import Axis
+lazy from matplotlib.figure import Figure
 
 from experiments.report.figures import (
     BLUE,
@@ -19,11 +21,6 @@ from experiments.report.figures import (
     label_rows,
     short_labels,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
 
 Looks = Mapping[str, Look]
 

@@ -12,6 +12,7 @@ from experiments.output.folder import check_folder, replacing
 from experiments.reproduce.study import StudyOptions, StudyTable
 from scenarios.errors import InputError, suggestion
 from scenarios.runtime.command import command_line, run
+lazy from experiments.workers import Workers
 
 # Each is a module or folder beside this file, with `run(options: StudyOptions) -> list[StudyTable]`.
 STUDIES = (
@@ -40,8 +41,6 @@ def reproduce(
         raise InputError(f"There is no study '{study}'.{suggestion(study, STUDIES)} Choose from {', '.join(STUDIES)}.")
     if out:
         check_folder(out, f"reproduce {study}", data, osm)
-
-    from experiments.workers import Workers
 
     with Workers(workers) as pool:
         tables: list[StudyTable] = import_module(f"experiments.reproduce.{study}").run(

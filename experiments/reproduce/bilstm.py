@@ -6,6 +6,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
+lazy from scipy.spatial import KDTree
+lazy from sklearn.metrics import f1_score
 
 from experiments.reproduce.study import Row, StudyOptions, StudyTable
 from predictors.methods.coordinate_bilstm.settings import VARIANTS, WindowSettings
@@ -16,6 +18,7 @@ from scenarios.records import Bools, Fixes, Floats, Ints
 from scenarios.roads import Projection
 from scenarios.seeds import stream
 from scenarios.traces import Traces, read_traces
+lazy from predictors.methods.coordinate_bilstm.network import WindowNetwork
 
 TRAINING = WindowSettings(date=True, epochs=10, epoch_windows=19_200)
 """Minutes of training for all six networks, where the paper gave each up to two hours."""
@@ -157,10 +160,6 @@ def split_windows(windows: Windows, length: int, seed: int) -> Split:
 
 
 def measure(task: tuple[Split, WindowSettings, bool, int]) -> WindowScores:
-    from sklearn.metrics import f1_score
-
-    from predictors.methods.coordinate_bilstm.network import WindowNetwork
-
     split, settings, by_range, seed = task
     windows, random = split.windows, stream(seed, "bilstm", settings.variant)
     visits = np.bincount(windows.destination)
@@ -181,8 +180,6 @@ def measure(task: tuple[Split, WindowSettings, bool, int]) -> WindowScores:
 
 def _nearest_in_time_accuracy(split: Split) -> list[float]:
     """The accuracy of looking the answer up by driver, date and time, with no position at all."""
-    from scipy.spatial import KDTree
-
     windows = split.windows
     driver, clock_s, date = windows.rows[:, 4:7].T
     key = (driver * 1e11 + date * 86_400 + clock_s)[:, None]

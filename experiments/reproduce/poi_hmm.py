@@ -18,6 +18,7 @@ from scenarios.errors import InputError
 from scenarios.records import Bools, Floats, Ints
 from scenarios.settings.drivers import DaySettings, DriverSettings
 from scenarios.traces import Traces, read_traces
+lazy from agents.population import Population
 
 _DRIVERS = 91
 _MIN_POINTS = 100
@@ -86,7 +87,9 @@ def run(options: StudyOptions) -> list[StudyTable]:
         places = [points.locate(driver.xy_m) % size for driver in drivers]
         counts.append((len(drivers), sum(map(len, places)), size, float(np.mean(np.concatenate(places) == size - 1))))
         for reading, steps in (("trips", by_trip), ("half hours", by_half_hour)):
-            training, test = zip(*map(_train_and_test, drivers, places, [steps] * len(drivers)), strict=True)
+            training, test = zip(
+                *map(_train_and_test, drivers, places, [steps] * len(drivers), strict=True), strict=True
+            )
             columns.append(f"{name}, by {reading}")
             tasks += [(training, test, size, scheme) for scheme in (1, 2)]
             baselines.append(_baselines(Visits.join(training), Visits.join(test)))
@@ -136,8 +139,6 @@ def recorded_arrivals(traces: Traces, city: City) -> list[Arrivals]:
 
 def simulated_arrivals(city: City, seed: int) -> list[Arrivals]:
     """The planned trips of eight weeks, driven at the speed limits."""
-    from agents.population import Population
-
     roads, days, zone = city.roads, DaySettings(history=28, test=28), ZoneInfo(city.time_zone)
     found: dict[str, list[tuple[Floats, datetime]]] = {}
     for trip in Population(city, DriverSettings(count=_DRIVERS), days, seed, range(_DRIVERS)).plan():

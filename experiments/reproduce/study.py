@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from scenarios.errors import InputError
-
-if TYPE_CHECKING:
-    from experiments.workers import Workers
-    from scenarios.area import Box
-    from scenarios.city import City
+lazy from experiments.workers import Workers
+lazy from scenarios.area import Box
+lazy from scenarios.city import City, build_city
+lazy from scenarios.settings.maps import MapSettings
 
 Value = float | str | None
 
@@ -34,9 +32,6 @@ class StudyOptions:
 
     def city(self, area: str | Box) -> City:
         """The map in `--osm`, or else the download of this place or box."""
-        from scenarios.city import build_city
-        from scenarios.settings.maps import MapSettings
-
         if self.osm:
             return build_city(MapSettings(osm=self.osm))
         return build_city(MapSettings(place=area) if isinstance(area, str) else MapSettings(box=area))
@@ -67,7 +62,7 @@ class StudyTable:
         lines += [[row.label, *(_shown(v, row.style) for v in (row.published, *row.measured))] for row in self.rows]
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        grid = "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+        grid = "\n".join("| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |" for line in lines)
         return "\n\n".join(part for part in (f"### {self.title}", grid, self.note) if part) + "\n"
 
     def records(self) -> list[tuple[str, str, str, Value, Value]]:

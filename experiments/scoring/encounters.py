@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ Warner = Callable[[Piece, Floats, Floats], Warnings]
 Weigher = Callable[[Piece], Floats]
 """The weight of each jam with a piece."""
 
-Key = TypeVar("Key")
 
 _BATCH = 32
 

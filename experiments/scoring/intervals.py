@@ -53,7 +53,7 @@ def has_enough(clusters: Ints) -> bool:
     return len(np.unique(clusters)) >= LEAST_CLUSTERS
 
 
-def ratio(numerator: Floats, denominator: Floats) -> Floats:
+def ratio(numerator: Floats | float, denominator: Floats | float) -> Floats:
     """NaN where the denominator is 0."""
     return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))
 

@@ -100,7 +100,7 @@ def counts_by_own_rules(
 
 
 def _choose(
-    grid: Grid, settings: WarningSettings, lead: int, false: Floats, late: Floats, driven_km: Floats
+    grid: Grid, settings: WarningSettings, lead: int, false: Floats, late: Floats, driven_km: Floats | float
 ) -> tuple[Ints, Bools]:
     """The best along the last axis, which runs over the grid's rules; and whether it keeps the budget."""
     horizon_s, threshold = (axis.ravel() for axis in np.meshgrid(grid.horizons_s[lead], grid.thresholds, indexing="ij"))

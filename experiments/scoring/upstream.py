@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import dijkstra
 
 from experiments.scoring.yardsticks import Radius
 from predictors.warning import Positions, Stretches, Warnings, to_exceed
@@ -57,9 +59,6 @@ class Upstream(Radius):
 @lru_cache(maxsize=1)
 def _distances(roads: RoadGraph, reach_m: float) -> Callable[[int], _Distances]:
     """From the end of an edge to the start of every edge within reach; for the edge itself, minus its length."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import dijkstra
-
     ends = roads.turn_from[~roads.turn_is_u], roads.turn_edge[~roads.turn_is_u]
     graph = csr_array((roads.length_m[ends[0]], ends), shape=(len(roads), len(roads)))
 

@@ -9,6 +9,8 @@ from experiments.jobs import request as options
 from experiments.output.folder import default_folder
 from experiments.sweep.sweep_file import read_sweep
 from scenarios.runtime import command
+lazy from experiments.sweep.report import print_sweep
+lazy from experiments.sweep.sweeping import run_sweep
 
 app = command.command_line()
 
@@ -24,9 +26,6 @@ def main(
 ) -> None:
     out = out or default_folder(sweep.stem)
     grid = read_sweep(sweep)  # a bad file fails here, before the heavy imports
-
-    from experiments.sweep.report import print_sweep
-    from experiments.sweep.sweeping import run_sweep
 
     results = run_sweep(grid, workers, scheduler, out)
     print_sweep(grid, results)

@@ -24,6 +24,8 @@ from scenarios.runtime.manifest import MANIFEST
 from scenarios.runtime.processes import end_with
 from scenarios.settings.readers import Reader
 from scenarios.settings.scenario import Scenario
+lazy from experiments.jobs.real_traces import replay
+lazy from experiments.jobs.simulation import simulate
 
 _DRAFT = "draft"
 _NOT_KEPT = shutil.ignore_patterns("sumo", MANIFEST)
@@ -49,12 +51,8 @@ def score(job: Job, parcel_folders: Mapping[str, Path], workers: Workers, out: P
     scenario = Scenario.model_validate(replace_all(job.scenario, Enclosed, opened))
     request = _LoadedRequest(**vars(job.request), loaded=scenario)
     if job.traces:
-        from experiments.jobs.real_traces import replay
-
         results = replay(opened(job.traces), request, workers, out if job.with_report else None)
     else:
-        from experiments.jobs.simulation import simulate
-
         results = simulate(request, workers, out if job.with_report else None, closed_loop=job.closed_loop)
     _check_code(job)
     _check_plug_ins(job)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
+lazy from distributed import as_completed, get_worker
+
 from experiments.sweep.jobs import Answer, Job, do_job
 from experiments.sweep.parcels import FileChunk, Parcel, parcel_folder, write_pieces
 from scenarios.errors import CrashError, InputError
@@ -48,7 +50,6 @@ def connected(address: str) -> Iterator[Any]:
 
 def do_on_cluster(client: Any, jobs: Sequence[Job], parcels: Mapping[str, Parcel]) -> Generator[tuple[Job, Answer]]:
     """Parcels go to a worker when it first needs them, so workers may come and go."""
-    from distributed import as_completed
 
     def submit(job: Job, worker: str | None = None) -> None:
         wish = {"workers": [worker], "allow_other_workers": True} if worker else {}
@@ -104,8 +105,6 @@ def _deliver(client: Any, parcel: Parcel, worker: str) -> None:
 
 
 def _attempt(job: Job) -> Answer | _Lacking:
-    from distributed import get_worker
-
     if not all(map(_has, job.parcels)):
         return _Lacking(get_worker().address)
     return do_job(job, {key: parcel_folder(key) for key in job.parcels})

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from experiments.jobs.request import Request
 from experiments.pipeline.pinning import COMMAND_ID
@@ -22,8 +22,6 @@ from experiments.workers.pool import HUGE_PAGES, ONE_THREAD
 from predictors.harness import time_limit
 from scenarios.runtime import cache
 from scenarios.runtime.processes import kill_with_children
-
-Kind = TypeVar("Kind")
 
 ORDER, RESULTS, FAILURE, LOG = "order.pickle", "results", "failure.txt", "log.txt"
 

@@ -1,16 +1,23 @@
 """Hold the simulation against real traces and published measurements."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from experiments.jobs import request as options
 from scenarios.runtime import command
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+lazy from experiments.output.csv_files import write_csv
+lazy from experiments.output.folder import check_folder, default_folder, replacing
+lazy from experiments.output.results import read_results
+lazy from experiments.report.terminal import print_table
+lazy from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
+lazy from experiments.validate.incidents import MANUAL_PER_LANE_H, MEASURED_TAILS_KMH, draw_incidents, measure_incidents
+lazy from experiments.validate.ranking import compare_rankings, draw_rankings, rank_correlations
+lazy from experiments.workers import Workers
+lazy from scenarios.settings.readers import Reader
 
 app = command.command_line()
 app.info.help = __doc__
@@ -28,12 +35,6 @@ def drivers(
 ) -> None:
     """Measure the habits, roads and hours of real and of simulated drivers with the same code."""
     settings, out = options.read_options(scenario, osm, assignments, out)
-    from experiments.output.folder import check_folder
-    from experiments.report.terminal import print_table
-    from experiments.validate.drivers import compare_drivers, draw_habits, percentiles
-    from experiments.workers import Workers
-    from scenarios.settings.readers import Reader
-
     check_folder(out, "validate drivers", traces)
     with Workers(workers) as pool:
         compared = compare_drivers(
@@ -47,11 +48,6 @@ def drivers(
 @app.command()
 def incidents(workers: options.WorkersOption = None, out: options.OutOption = None) -> None:
     """Measure the flow past an incident, the discharge rate and the tail's speed on a straight motorway."""
-    from experiments.output.folder import check_folder, default_folder
-    from experiments.report.terminal import print_table
-    from experiments.validate.incidents import MANUAL_PER_LANE_H, MEASURED_TAILS_KMH, draw_incidents, measure_incidents
-    from experiments.workers import Workers
-
     check_folder(out := out or default_folder("incidents"), "validate incidents")
     with Workers(workers) as pool:
         table = measure_incidents(pool)
@@ -71,11 +67,6 @@ def ranking(
     out: options.OutOption = None,
 ) -> None:
     """Compare the order of predictors in two finished runs."""
-    from experiments.output.folder import check_folder, default_folder
-    from experiments.output.results import read_results
-    from experiments.report.terminal import print_table
-    from experiments.validate.ranking import compare_rankings, draw_rankings, rank_correlations
-
     check_folder(out := out or default_folder("ranking"), "validate ranking", simulated, real)
     simulation = read_results(simulated)
     both = compare_rankings(simulation, read_results(real))
@@ -90,9 +81,6 @@ def ranking(
 
 def _write(out: Path, job: str, tables: dict[str, pd.DataFrame], figure: Figure) -> None:
     """The figure takes the first table's name."""
-    from experiments.output.csv_files import write_csv
-    from experiments.output.folder import replacing
-
     with replacing(out, job) as draft:
         for name, table in tables.items():
             write_csv(table, draft / f"{name}.csv")

@@ -13,16 +13,15 @@ from functools import lru_cache, partial
 from multiprocessing import active_children, get_context
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
+
+lazy from threadpoolctl import threadpool_limits
 
 from experiments.workers.capacity import usable_bytes, usable_cores
 from experiments.workers.progress import ProgressDisplay
 from scenarios.errors import CrashError
 from scenarios.runtime.cache import cached_folder, entries_for, is_whole
 from scenarios.runtime.processes import end_with, kill_with_children
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # Each worker has one core, and a sum split over threads could round in another way.
 ONE_THREAD = {
@@ -59,7 +58,7 @@ class Workers:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._stop(at_once=failure is not None)
 
-    def map(self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
+    def map[Task, Result](self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
         """The results in the order of the tasks. `work` and the tasks must pickle."""
         if not tasks:
             return []
@@ -81,13 +80,15 @@ class Workers:
             raise
         return [future.result() for future in futures]
 
-    def make(self, stage: str, work: Callable[[Task, Path], object], tasks: Sequence[Task], title: str) -> list[Path]:
+    def make[Task](
+        self, stage: str, work: Callable[[Task, Path], object], tasks: Sequence[Task], title: str
+    ) -> list[Path]:
         """Each task's entry, `entry_for(stage, work, task)`. `work(task, folder)` writes those that are missing."""
         entries = entries_for(stage, work, tasks)
         self.fill(work, dict(zip(entries, tasks, strict=True)), title)
         return entries
 
-    def fill(self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
+    def fill[Task](self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
         """Make the cache entries that are missing. `work` gets an entry's task and the folder to write in."""
         missing = [(folder, task) for folder, task in entries.items() if not is_whole(folder)]
         self.map(partial(_fill, work), missing, title)
@@ -97,7 +98,7 @@ class Workers:
         if self.count > 1:
             self._side_jobs.append(job)
 
-    def _submit(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Future[Result]]:
+    def _submit[Task, Result](self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Future[Result]]:
         if self._pool is None:
             self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), _start_worker, (os.getpid(),))
         packed = pickle.dumps(work)  # once, since it grows with the drivers, as the tasks do
@@ -131,10 +132,10 @@ class InProcess(Workers):
         super().__init__(1)
         self.progress = ProgressDisplay(quiet=True)
 
-    def map(self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
+    def map[Task, Result](self, work: Callable[[Task], Result], tasks: Sequence[Task], title: str) -> list[Result]:
         return [work(task) for task in tasks]
 
-    def fill(self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
+    def fill[Task](self, work: Callable[[Task, Path], object], entries: Mapping[Path, Task], title: str) -> None:
         # Entries that a neighbour has begun come last, so that a shared stage is shared out instead of waited for.
         for folder, task in entries.items():
             if not folder.with_suffix(".draft").exists():
@@ -170,8 +171,6 @@ def _fill[Task](work: Callable[[Task, Path], object], entry: tuple[Path, Task]) 
 
 
 def _start_worker(parent_id: int) -> None:
-    from threadpoolctl import threadpool_limits
-
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     gc.set_threshold(50_000)  # each full collection walks all of numba and JAX

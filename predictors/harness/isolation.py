@@ -11,7 +11,7 @@ from contextlib import suppress
 from mmap import mmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cloudpickle
 
@@ -19,8 +19,6 @@ from predictors.harness.running import PredictorError
 from predictors.harness.time_limit import STATUS_BYTES, VARIABLE, call_limit_s, current_call, report_calls_to
 from scenarios.errors import CrashError, InputError
 from scenarios.runtime.processes import end_with, kill_with_children
-
-Result = TypeVar("Result")
 
 _TASK, _RESULT, _STATUS = "task.pickle", "result.pickle", "call"
 _TICK_S = 0.05

@@ -9,13 +9,11 @@ import sys
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from predictors.harness.time_limit import limited
 from scenarios.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from predictors.contract import Predictor
+lazy from predictors.contract import Predictor
 
 ENTRY_POINTS = "queuecast.predictors"
 
@@ -118,8 +116,6 @@ class Spec:
             raise SpecError(f"{self.label} cannot be made with these settings: {error}") from error
 
     def load(self) -> type:
-        from predictors.contract import Predictor
-
         with limited("importing it"):
             kind = self._find()
         if not (isinstance(kind, type) and issubclass(kind, Predictor)):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -48,9 +48,6 @@ class TripWithMatch(Protocol):
     def match(self) -> Match: ...
 
 
-Test = TypeVar("Test", bound=TripWithMatch)
-
-
 @dataclass
 class PredictorCosts:
     """What a predictor spent on one driver."""
@@ -77,7 +74,7 @@ class DriverPredictor:
     def forecast_and_learn(self, tests: Iterable[TripWithMatch]) -> list[ForecastLog]:
         return [self.forecast_trip(test.trip, test.match) for test in self.learning_between(tests)]
 
-    def learning_between(self, tests: Iterable[Test]) -> Iterator[Test]:
+    def learning_between[Test: TripWithMatch](self, tests: Iterable[Test]) -> Iterator[Test]:
         """Yield the tests, which are in order of departure, and before each learn the earlier ones that have ended.
 
         A recorded trip may still be under way when the next one starts, and its end is not known by then.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.optimize import isotonic_regression
 
 from predictors.matching.match import lineage
 from predictors.matching.tables import MatchingGraph, Table, Trellis
@@ -53,8 +54,6 @@ def matched_pieces(network: MatchingGraph, trip: Trellis) -> list[MatchedPiece]:
 
 
 def _piece(route: Edges, steps: Table, along_m: Floats, until_s: float) -> MatchedPiece:
-    from scipy.optimize import isotonic_regression
-
     # The nearest course that never goes back. A running maximum would follow the drift's forward swings.
     along_m = isotonic_regression(along_m).x
     time_s = np.column_stack([steps["time_s"], np.append(steps["left_s"][1:], until_s)]).ravel()

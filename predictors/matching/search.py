@@ -7,7 +7,7 @@ Costs are negative log-likelihoods.
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -66,13 +66,11 @@ _SOFTNESS = 3.0
 # Nothing here allocates, and counting references to the arrays would take most of the time.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def _compiled[Function: Callable[..., Any]](function: _Function) -> _Function:
+def _compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Not to be called from Python: the ways in from there would add a third to the time of compiling."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast("_Function", njit(**options)(function))
+    return cast("Function", njit(**options)(function))
 
 
 _entered_from_python = compiled(**_OPTIONS)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -12,9 +12,7 @@ from predictors.contract import Progress
 from predictors.routes.history import History
 from predictors.settings import CheckedSettings, LearningRate, Share, Size
 from scenarios.records import Edges, Floats
-
-if TYPE_CHECKING:
-    from predictors.methods.neural.junction_network import JunctionNetwork
+lazy from predictors.methods.neural.junction_network import JunctionNetwork, examples_of
 
 _LEAST_VALIDATION_TRIPS = 4
 
@@ -55,8 +53,6 @@ class LazyNetwork:
     @cached_property
     def trained(self) -> JunctionNetwork | None:
         """None if no trip was on the map."""
-        from predictors.methods.neural.junction_network import JunctionNetwork, examples_of
-
         examples, seed = examples_of(self.history), self.history.seed
         if not examples:
             return None

@@ -7,6 +7,8 @@ from xml.etree import ElementTree as ET
 from xml.sax.saxutils import unescape
 
 import numpy as np
+lazy from pyproj import Geod
+lazy from pyproj.exceptions import ProjError
 
 from scenarios.area import Box, DrivingSide
 from scenarios.errors import InputError
@@ -59,9 +61,6 @@ def driving_side_of(network: Path) -> DrivingSide:
 
 def _projection(path: Path, location: dict[str, str], middle_m: Floats) -> Projection:
     """SUMO drives in the network's units as if they were metres, so they must be."""
-    from pyproj import Geod
-    from pyproj.exceptions import ProjError
-
     rebuild = "Build it again with netconvert --proj.utm from input in longitude and latitude."
     definition = location.get("projParameter", "!")
     if definition in ("!", "-", "."):
@@ -161,7 +160,7 @@ def _graph(projection: Projection, by_id: dict[str, _Edge], junctions: dict[str,
         length_m=np.array([along[-1] for along in offsets]),
         speed_mps=np.array(speed_mps),
         lanes=np.array([len(edge.car_lanes) for edge in edges]),
-        road_class=np.array(list(map(_road_class, edges, speed_mps))),
+        road_class=np.array(list(map(_road_class, edges, speed_mps, strict=True))),
         ends_at_signal=np.array([edge.ends_at_signal for edge in edges]),
         lane_start_m=np.array([along[1] for along in offsets]),
         lane_length_m=np.array([float(lane["length"]) for lane in middle_lanes]),

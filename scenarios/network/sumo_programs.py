@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from shutil import which
 
 from scenarios.errors import CrashError, InputError
 
@@ -42,8 +43,6 @@ def run_program(name: str, arguments: Sequence[object], folder: Path, failure: s
 
 
 def raise_if_library_missing(loader_message: str) -> None:
-    from shutil import which
-
     if missing := re.search(r"(\S+\.so[.\d]*): cannot open shared object", loader_message):
         command = next((line for tool, line in _INSTALL.items() if which(tool)), _INSTALL["apt-get"])
         raise InputError(f"SUMO needs the system library {missing[1]}. Install it with: {command}")

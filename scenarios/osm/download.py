@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import osmnx
+lazy import shapely
+lazy from osmnx import settings
+lazy from osmnx._overpass import _overpass_request
+lazy from shapely import Geometry, Polygon
 
 from scenarios.area import MAX_AREA_KM2, Box
 from scenarios.errors import InputError
 from scenarios.osm.elements import Elements, Node, Relation, Way
 from scenarios.osm.road_types import ROAD_TYPES
 from scenarios.runtime.cache import DOWNLOADS, cached_folder, digest, entry
-
-if TYPE_CHECKING:
-    from shapely import Geometry, Polygon
 
 _FILE = "map.osm.pbf"
 _PLACE_FILE = "place.txt"
@@ -34,9 +37,6 @@ def downloaded_place(place: str) -> str | None:
 
 
 def _download(area: Box | str, folder: Path) -> None:
-    import osmnx
-    import shapely
-
     elements = Elements()
     with _explained_failure(area):
         if isinstance(area, Box):
@@ -66,8 +66,6 @@ def _area_km2(polygon: Polygon) -> float:
 
 def _parts(outline: Geometry, most_km2: float) -> Iterator[Polygon]:
     """Polygons small enough to ask for. OSMnx would take their convex hull, and so all that lies up to an exclave."""
-    import shapely
-
     for part in shapely.get_parts(outline):
         if part.geom_type == "Polygon" and _area_km2(part) <= most_km2:
             yield part
@@ -81,8 +79,6 @@ def _parts(outline: Geometry, most_km2: float) -> Iterator[Polygon]:
 def _ask_overpass(query: str) -> list[dict[str, Any]]:
     # OSMnx's graphs lose turn restrictions and reverse oneway=-1, so only its transport is used, which keeps to the
     # server's rate limit. That has no public name, hence the pinned version.
-    from osmnx._overpass import _overpass_request
-
     with _one_request():
         reply = _overpass_request(OrderedDict(data=query))
     if "elements" not in reply or "error" in reply.get("remark", ""):
@@ -93,8 +89,6 @@ def _ask_overpass(query: str) -> list[dict[str, Any]]:
 @contextmanager
 def _one_request() -> Iterator[None]:
     """Left alone, OSMnx asks a busy server without end, and so too the status page of one that has no rate limit."""
-    from osmnx import settings
-
     refusals = count(1)
 
     def bound_the_waiting(response: Any, **_: object) -> None:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from osmium import SimpleWriter
+lazy from osmium.osm import mutable
+
 from scenarios.area import Box
 
 Tags = dict[str, str]
@@ -64,9 +67,6 @@ class Elements:
 
     def write(self, path: Path) -> None:
         """The ending of the file's name chooses its format."""
-        from osmium import SimpleWriter
-        from osmium.osm import mutable
-
         with SimpleWriter(path) as writer:
             for key, node in sorted(self.nodes.items()):
                 writer.add_node(mutable.Node(id=key, location=(node.lon, node.lat), tags=node.tags))

@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+lazy import osmnx
+lazy from networkx import NetworkXError
+
 from scenarios.area import Box
 from scenarios.errors import InputError
 from scenarios.osm.elements import Elements, Node, Tags, Way
@@ -57,9 +60,6 @@ def read_graphml(path: Path, box: Box | None) -> Elements:
 
 
 def _load(path: Path) -> Any:
-    import osmnx
-    from networkx import NetworkXError
-
     try:
         graph = osmnx.load_graphml(path, edge_dtypes={"oneway": str})
         if not graph.is_directed():

@@ -11,7 +11,7 @@ _MOST_BROKEN_SHARE = 0.02  # real maps have a few ways that double back
 def mend_osmnx_xml(path: Path, elements: Elements) -> None:
     # Without `all_oneway`, it writes each two-way road as a stump that doubles back on itself.
     paths = [way.nodes for way in elements.ways.values()]
-    broken = sum(len(nodes) < 2 or any(map(int.__eq__, nodes, nodes[2:])) for nodes in paths)
+    broken = sum(len(nodes) < 2 or any(map(int.__eq__, nodes, nodes[2:], strict=False)) for nodes in paths)
     if broken > _MOST_BROKEN_SHARE * len(paths):
         raise InputError(
             f"{path} was saved by OSMnx without settings.all_oneway, which broke {broken:,} of its {len(paths):,} "

@@ -1,15 +1,12 @@
 """Drawing a city's roads with matplotlib."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.ticker import MaxNLocator
 
 from scenarios.area import Box
 from scenarios.records import Bools
 from scenarios.roads import RoadClass, RoadGraph
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LARGE_MAP_EDGES = 3000
 
@@ -42,8 +39,6 @@ def extent(roads: RoadGraph) -> Box:
 
 def draw_degrees(axes: Axes, roads: RoadGraph) -> None:
     """Labelled lines of longitude and latitude, to read a box or a jam's place from."""
-    from matplotlib.ticker import MaxNLocator
-
     west, south, east, north = extent(roads)
     lons, lats = np.linspace(west, east), np.linspace(south, north)
     for low, high, is_meridian in ((west, east, True), (south, north, False)):

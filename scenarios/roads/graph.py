@@ -4,19 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from pyproj import Transformer
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.spatial import KDTree
 
 from scenarios.records import NO_EDGE, Bools, Edges, Floats, Ints
 from scenarios.runtime.compiling import compiled
-
-if TYPE_CHECKING:
-    from pyproj import Transformer
-    from scipy.spatial import KDTree
-
-Value = TypeVar("Value")
 
 U_TURN_DEG = 150.0
 STRAIGHT_DEG = 35.0
@@ -60,8 +58,6 @@ class Projection:
 
     @cached_property
     def _from_wgs84(self) -> Transformer:
-        from pyproj import Transformer
-
         # Not `Proj`, which leaves out the shift to the map's own datum: 100 m on the British grid.
         return Transformer.from_crs("EPSG:4326", self.definition, always_xy=True)
 
@@ -174,8 +170,6 @@ class RoadGraph:
 
     def nearest_edges(self, xy_m: Floats, among: Bools | None = None) -> tuple[Edges, Floats, Floats]:
         """For each point, the nearest edge, the offset along it and the distance, each to within 10 m."""
-        from scipy.spatial import KDTree
-
         edges, offset_m, tree = self.samples
         if among is not None:
             kept = among[edges]
@@ -186,8 +180,6 @@ class RoadGraph:
     @_derived
     def samples(self) -> tuple[Edges, Floats, KDTree]:
         """Points at most 20 m apart along all edges: their edges, offsets and positions."""
-        from scipy.spatial import KDTree
-
         counts = np.ceil(self.length_m / _SAMPLE_SPACING_M).astype(int)
         edges = np.repeat(np.arange(len(self), dtype=np.int32), counts)
         rank = np.arange(len(edges)) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -247,9 +239,6 @@ class RoadGraph:
     @_derived
     def in_core(self) -> Bools:
         """The largest set of edges that cars can all reach from one another. Places lie on these."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
-
         links = np.ones(len(self.turn_edge)), (self.turn_from, self.turn_edge)
         _, part = connected_components(csr_array(links, shape=(len(self), len(self))), connection="strong")
         return np.asarray(part == np.bincount(part).argmax())

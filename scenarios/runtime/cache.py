@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+lazy import pyarrow as pa
 
 from scenarios.errors import NO_ROOM, InputError
 from scenarios.runtime.fingerprints import code_digest as code_digest  # noqa: PLC0414
@@ -23,8 +24,6 @@ from scenarios.runtime.fingerprints import content_digest, spelling
 from scenarios.runtime.fingerprints import digest as digest  # noqa: PLC0414
 from scenarios.runtime.fingerprints import file_digest as file_digest  # noqa: PLC0414
 from scenarios.runtime.fingerprints import library_versions as library_versions  # noqa: PLC0414
-
-Result = TypeVar("Result")
 
 CHECKSUMS = ".checksums.json"
 DOWNLOADS = "downloads"
@@ -159,15 +158,11 @@ def cached[Result](folder: Path, make: Callable[[], Result]) -> Result:
 
 
 def write_record(folder: Path, record: object) -> None:
-    import pyarrow as pa
-
     folder.mkdir(parents=True, exist_ok=True)
     with pa.output_stream(folder / _RECORD, compression="lz4") as file:
         pickle.dump(record, file, protocol=pickle.HIGHEST_PROTOCOL)
 
 
 def read_record(folder: Path) -> Any:
-    import pyarrow as pa
-
     with pa.input_stream(folder / _RECORD, compression="lz4") as file:
         return pickle.load(file)

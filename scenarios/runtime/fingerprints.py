@@ -12,9 +12,11 @@ from enum import Enum
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+lazy from importlib.metadata import version
 
 import numpy as np
 from pydantic import BaseModel
+lazy import pandas as pd
 
 from scenarios import PACKAGES
 from scenarios.errors import InputError
@@ -25,7 +27,7 @@ _LIBRARIES = (
 )  # fmt: skip
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OURS = rf"(?:{'|'.join(PACKAGES)})\b[\w.]*"
-_OWN_IMPORT = re.compile(rf"^ *(?:from|import) ({_OURS})(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_OWN_IMPORT = re.compile(rf"^ *(?:lazy )?(?:from|import) ({_OURS})(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _PLAIN = (type(None), bool, int, float, str, bytes, range, date, time, timedelta, tzinfo)
 
 
@@ -53,8 +55,6 @@ def content_digest(path: Path) -> str:
 @cache
 def library_versions() -> dict[str, str]:
     """Of those that can change a result."""
-    from importlib.metadata import version
-
     return {library: version(library) for library in _LIBRARIES}
 
 
@@ -110,8 +110,6 @@ def _parts(value: Any, spell_path: Callable[[Path], str]) -> tuple[str, bytes | 
 
 
 def _table_parts(value: Any) -> tuple[str, list[Any]]:
-    import pandas as pd
-
     if isinstance(value, pd.DataFrame):
         return "table", [value.index, value.columns, *(column for _, column in value.items())]
     if isinstance(value, pd.Series | pd.Index):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy import shapely
 
 from scenarios.records import Bools, Edges, Floats, Ints
 from scenarios.roads import RoadClass, RoadGraph, routes_from, routes_to
@@ -74,7 +75,5 @@ def _gateways(roads: RoadGraph, ways_in: Ints, ways_out: Ints, cars_per_day: Flo
 
 
 def _at_rim(roads: RoadGraph, xy_m: Floats) -> Bools:
-    import shapely
-
     outline = shapely.linestrings(roads.shape_xy_m[np.repeat(roads.in_core, np.diff(roads.shape_start))]).convex_hull
     return ~np.asarray(shapely.contains_xy(outline.buffer(-_RIM_SHARE * np.sqrt(outline.area)), xy_m))

@@ -10,6 +10,7 @@ from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from scenarios.errors import InputError
 from scenarios.traces.files import open_stream, unchecked_stream
@@ -50,7 +51,6 @@ class DelimitedFile:
 
     def blocks(self, names: Sequence[str], tally: ReadingLog) -> Iterator[dict[str, pa.Array]]:
         """These columns, as text."""
-        from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
         def on_ragged(row: pa.csv.InvalidRow) -> str:
             if self._is_broken_row(row.text, row.actual_columns):

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow.parquet import ParquetFile
 
 from scenarios.errors import InputError
 from scenarios.settings.replay import ReplayColumns
@@ -68,8 +69,6 @@ def _open_text(path: Path, given: ReplayColumns) -> DelimitedFile:
 
 class _ParquetFile:
     def __init__(self, path: Path) -> None:
-        from pyarrow.parquet import ParquetFile
-
         self._file = ParquetFile(open_stream(path), coerce_int96_timestamp_unit="us")
         self.header: list[str] = self._file.schema_arrow.names
         # Spark and Hive write instants in this old type, which has no place for a zone.

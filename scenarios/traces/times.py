@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from scenarios.errors import InputError
 from scenarios.records import Floats
@@ -113,8 +114,6 @@ class TimeReader:
                     # A failed cast is slow, so one cell goes first.
                     cells.drop_null()[:1].cast(pa.timestamp("ns", zone))
                     return _from_timestamps(cells.cast(pa.timestamp("ns", zone)))
-        import pandas as pd
-
         parts = pc.extract_regex(cells, _PARTS)
         head, fraction, noon, zone, tail = parts.flatten()
         bare = pc.coalesce(pc.binary_join_element_wise(head, noon, tail, ""), cells)

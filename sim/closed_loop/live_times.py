@@ -48,7 +48,7 @@ class LiveTimes:
         length_m, usual_s = (np.repeat(whole[edges] / counts, counts) for whole in (roads.length_m, incident.usual_s))
         per_lane_m, kept = counts / roads.lane_length_m[edges], math.exp(-_EVERY_S / _MEMORY_S)
         cars, speeds_mps, self._lost_s = np.zeros((3, len(edge_of)))
-        self._segments = dict(zip(edges.tolist(), map(slice, first, first + counts), strict=True))
+        self._segments = dict(zip(edges.tolist(), map(slice, first, first + counts, strict=True), strict=True))
         yield road.clock.timeout(incident.begin_s - road.clock.now)
         while True:
             yield road.clock.timeout(_EVERY_S)

@@ -90,8 +90,8 @@ def _counts(roads: RoadGraph, scenario: Scenario, odds: JamOdds, runs: np.ndarra
         )
     if settings.per_day:
         return np.asarray(settings.per_day * runs * (likely > 0))
-    total = np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE)
-    total = _IN_SUMO_SCENARIO if scenario.map.sumo else total
+    by_size = np.clip(roads.length_m[roads.in_core].sum() / 1000 / _ROAD_KM_PER_JAM, *_DEFAULT_RANGE)
+    total = _IN_SUMO_SCENARIO if scenario.map.sumo else by_size
     return np.asarray(total * likely / likely.sum()).round().astype(int)
 
 

@@ -91,7 +91,7 @@ class _Demand:
         ]
         beyond_m, local_m = (sum(t.cars_per_day * roads.length_m[t.route].sum() for t in own) for own in (trips, local))
         usual_m = usual_cars_per_day(roads) @ roads.length_m
-        residents = max(usual_m - beyond_m, _LEAST_LOCAL_SHARE * usual_m) / local_m
+        residents = float(max(usual_m - beyond_m, _LEAST_LOCAL_SHARE * usual_m) / local_m)
         return trips + [trip._replace(cars_per_day=residents * trip.cars_per_day) for trip in local]
 
     def _from_beyond(self, gateway: int, cars: float, costs: dict[Purpose, _TravelTimes]) -> Iterator[_AssignedTrip]:

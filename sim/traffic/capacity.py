@@ -61,7 +61,7 @@ class Junctions:
                 leads_on = not is_short or (link["to"], link["toLane"]) in continuing
                 links[turn].setdefault(leads_on, {})[link["fromLane"]] = free, yielding
         used = [links[turn][max(links[turn])] for turn in range(len(turn_of))]
-        shares = np.array([np.mean(list(lanes.values()), axis=0) for lanes in used]).reshape(-1, 2)
+        shares = np.array([np.mean(list(by_lane.values()), axis=0) for by_lane in used]).reshape(-1, 2)
         sharing = [
             (turn, other)
             for first, last in pairwise(roads.turn_start.tolist())
@@ -69,7 +69,8 @@ class Junctions:
             for other in range(first, last)
             if used[other].keys() <= used[turn].keys()
         ]
-        return cls(np.array(list(map(len, used)), float), *shares.T, np.array(sharing, int).reshape(-1, 2))
+        lanes = np.array(list(map(len, used)), float)
+        return cls(lanes, shares[:, 0], shares[:, 1], np.array(sharing, int).reshape(-1, 2))
 
 
 class Loads(NamedTuple):

@@ -118,7 +118,7 @@ def test_any_chunks_give_the_same_match_and_later_fixes_change_nothing(drives, m
         so_far = trip.match
         assert np.array_equal(so_far.edge, whole.edge[:end])
         assert not len(so_far) or np.array_equal(so_far.path, whole.path_at(len(so_far) - 1))
-    assert all(map(np.array_equal, astuple(trip.match), astuple(pickle.loads(pickle.dumps(whole)))))
+    assert all(map(np.array_equal, astuple(trip.match), astuple(pickle.loads(pickle.dumps(whole))), strict=True))
 
 
 @given(st.integers(0, 10_000), st.sampled_from([3, 30, 300]), st.sampled_from([0, 1, 60]))

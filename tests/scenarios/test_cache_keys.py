@@ -74,10 +74,17 @@ def test_a_file_counts_by_its_content_and_an_entry_by_its_place(tmp_path, monkey
     assert key(key(1)).name == here != key(key(2)).name
 
 
-def test_an_edit_of_imported_code_or_its_data_gives_another_key(tmp_path):
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def work():\n    from scenarios.settings import (\n        maps,\n    )\n",
+        "lazy from scenarios.settings import maps\ndef work(): ...\n",
+    ],
+)
+def test_an_edit_of_imported_code_or_its_data_gives_another_key(source, tmp_path):
     for package in PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
-    (tmp_path / "sim/stage.py").write_text("def work():\n    from scenarios.settings import (\n        maps,\n    )\n")
+    (tmp_path / "sim/stage.py").write_text(source)
     script = "from scenarios.runtime import cache; from sim.stage import work; print(cache.entry_for('stage', work))"
 
     def key_after_editing(file):

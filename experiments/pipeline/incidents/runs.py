@@ -80,7 +80,7 @@ class Incidents:
         tasks = list(zip(specs, (episodes[number] for number in drawn), zeros_s, strict=True))
         work = partial(_plan, observer, pool, settings.longest_detour_s)
         folders = workers.make("incidents", work, tasks, "planning incidents")
-        return cls(study.city, pool, list(map(PlannedIncident, specs, folders)), weights)
+        return cls(study.city, pool, list(map(PlannedIncident, specs, folders, strict=True)), weights)
 
     def clear(self, workers: Workers) -> list[IncidentResult]:
         """The same cars with no jam."""

@@ -205,8 +205,8 @@ def _calls(log: ForecastLog, first_s: float, last_s: float, near: Bools) -> list
     # A path that loops counts once for an edge.
     keys = np.sort((path * len(near) + edges)[near[edges]])
     path, edges = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(near))
-    call = np.searchsorted(log.path_start, path, side="right") - 1
-    keys, which = np.unique(call * len(near) + edges, return_inverse=True)
+    call_of_path = np.searchsorted(log.path_start, path, side="right") - 1
+    keys, which = np.unique(call_of_path * len(near) + edges, return_inverse=True)
     chance = np.bincount(which, log.weights[path], len(keys))
     call, edges = np.divmod(keys[kept := chance >= LEAST_PERCENT / 100], len(near))
     edge_steps = whole(np.where(np.diff(call, prepend=-1) > 0, edges, np.diff(edges, prepend=0)))

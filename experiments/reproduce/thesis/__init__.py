@@ -126,7 +126,7 @@ def _blstm_table(results: ResultsBySplit) -> StudyTable:
 def _progress_table(results: ResultsBySplit) -> StudyTable:
     columns = [*((0, name) for name in MODELS), (1, "all three"), (2, "all three")]
     means = np.mean([[ways[way].accuracy[name] for way, name in columns] for ways in results.values()], axis=0)
-    published = {1: "89% to 97% (all three)"}
+    published: dict[float, str] = {1: "89% to 97% (all three)"}
     rows = [Row(f"{share:.0%}", published.get(share), row) for share, row in zip(SHARES, means.T.tolist(), strict=True)]
     names = [*MODELS, *(f"all three, {way}" for way in _TRAININGS[1:])]
     return StudyTable("Accuracy by share of the journey, mean of the three splits", rows, names)

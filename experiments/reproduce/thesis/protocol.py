@@ -72,7 +72,7 @@ def forecasts_along(predictor: Predictor[Any, Any], model: Any, journey: Trip) -
         yield predictor.forecast(model, state, now)
 
 
-def judge(roads: RoadGraph, route: Edges, forecasts: Iterable[Forecast], jams: Ints) -> dict[JunctionRule, str]:
+def judge(roads: RoadGraph, route: Edges, forecasts: Iterable[Forecast], jams: Edges) -> dict[JunctionRule, str]:
     """The outcome under each rule. `route` lists junctions, and the car is at each in turn for its forecast."""
     outcomes: dict[JunctionRule, str] = {}
     for step, forecast in enumerate(forecasts):

@@ -1,7 +1,7 @@
 """The window networks as a predictor for one driver."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
@@ -12,9 +12,7 @@ from predictors.methods.coordinate_bilstm.settings import WindowSettings
 from predictors.methods.coordinate_bilstm.windows import Windows, features
 from predictors.routes.history import History
 from scenarios.records import Floats
-
-if TYPE_CHECKING:
-    from predictors.methods.coordinate_bilstm.network import WindowNetwork
+lazy from predictors.methods.coordinate_bilstm.network import WindowNetwork
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +25,6 @@ class CoordinateBilstm(WindowSettings, DestinationPredictor["WindowNetwork | Non
     def fit_destinations(self, history: History) -> WindowNetwork | None:
         if not len(history.places):
             return None
-        from predictors.methods.coordinate_bilstm.network import WindowNetwork
-
         random = np.random.default_rng(history.seed % 2**32)
         rows = [features(trip.departure, trip.fixes, np.arange(len(trip.fixes))) for trip in history.trips]
         windows = Windows.of(rows, history.destinations % history.size)

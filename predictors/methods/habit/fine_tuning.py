@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TypeVar
 
 from predictors.methods.habit.examples import DriverSplit, turn_examples
 from predictors.methods.habit.fleet import Fleet
@@ -13,8 +12,6 @@ from predictors.methods.habit.trip_history import Evidence
 from predictors.methods.habit.weights import Networks
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
-
-Example = TypeVar("Example")
 
 _LEAST_TRIPS = 100
 _MOST_TRIPS = 2000

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+lazy from threadpoolctl import threadpool_limits
 
 from scenarios.records import Floats, Floats32, Ints
+lazy from predictors.methods.neural.training import adamw_step, no_moments
 
 _DECAY = 0.03
 
@@ -99,10 +101,6 @@ def mean_loss(network: Perceptron, batches: Sequence[Batch]) -> float:
 
 def train(network: Perceptron, batches: Sequence[Batch], epochs: int, rate: float) -> Perceptron:
     """AdamW from the given weights. The rate rises over the first steps and then falls to 0."""
-    from threadpoolctl import threadpool_limits
-
-    from predictors.methods.neural.training import adamw_step, no_moments
-
     rng, moments = np.random.default_rng(0), no_moments(network)
     order = [batch for _ in range(epochs) for batch in rng.permutation(len(batches))]
     with threadpool_limits(1):  # sums must not depend on the number of threads

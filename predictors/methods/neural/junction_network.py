@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +12,7 @@ from predictors.methods.neural.layers import Attention, BiLstm, Dense, cross_ent
 from predictors.methods.neural.training import batches, padded_size, train
 from predictors.routes.history import History
 from scenarios.records import Edges, Floats, Ints
-
-if TYPE_CHECKING:
-    from predictors.methods.blstm import NetworkSettings
+lazy from predictors.methods.blstm import NetworkSettings
 
 _PADDING, _UNKNOWN = 0, 1
 _EARLY_SHARE = 0.6

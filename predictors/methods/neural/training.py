@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 import optax
 
 from scenarios.records import Bools, Ints
-
-Weights = TypeVar("Weights")
-Batch = TypeVar("Batch")
 
 _ADAM = optax.flatten(optax.scale_by_adam())  # one array of moments is quicker to compile and to pass than dozens
 _SHORT_MEMORY_ADAM = optax.flatten(optax.scale_by_adam(b2=0.99, eps=1e-7))

@@ -16,6 +16,7 @@ from predictors.routes.trails import period, turns_taken
 from predictors.settings import CheckedSettings, Dropout, LearningRate, Size
 from scenarios.records import Trip
 from scenarios.roads import RoadGraph
+lazy from predictors.methods.next_edge_rnn.training import fit_network
 
 
 @dataclass(slots=True)
@@ -54,8 +55,6 @@ class NextEdgeRnn(CheckedSettings, Predictor[DriverNetwork, _RnnState]):
     """How fast each of the driver's trips changes their own copy of the output layer. At 0, none does."""
 
     def fit_fleet(self, roads: RoadGraph, trips: Sequence[Trip]) -> FleetNetwork:
-        from predictors.methods.next_edge_rnn.training import fit_network
-
         return fit_network(self, roads, [trip for trip in trips if len(trip.edges)])
 
     def fit(self, past: Past) -> DriverNetwork:

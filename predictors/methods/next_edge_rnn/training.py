@@ -1,7 +1,7 @@
 """Training the fleet's network with JAX."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -13,9 +13,7 @@ from predictors.paths import by_the_map
 from predictors.routes.trails import PERIODS, period, turns_taken
 from scenarios.records import Ints, Trip
 from scenarios.roads import RoadGraph
-
-if TYPE_CHECKING:
-    from predictors.methods.next_edge_rnn.predictor import NextEdgeRnn
+lazy from predictors.methods.next_edge_rnn.predictor import NextEdgeRnn
 
 _STEPS = 128
 _UNKNOWN_SHARE = 0.2

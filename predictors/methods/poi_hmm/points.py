@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+lazy from sklearn.cluster import HDBSCAN, KMeans
 
 from predictors.routes.places import NOWHERE, Places, cluster_places
 from scenarios.records import Bools, Floats, Ints
@@ -31,8 +32,6 @@ def _at_home(xy_m: Floats, radius_m: float) -> Bools:
 
 
 def _residential_labels(xy_m: Floats, clusters: int, seed: int) -> Ints:
-    from sklearn.cluster import KMeans
-
     distinct, labels = np.unique(xy_m, axis=0, return_inverse=True)
     if len(distinct) > clusters:
         labels = KMeans(clusters, n_init=10, random_state=seed % 2**32).fit_predict(xy_m)
@@ -40,8 +39,6 @@ def _residential_labels(xy_m: Floats, clusters: int, seed: int) -> Ints:
 
 
 def _public_labels(xy_m: Floats, min_points: int, radius_m: float) -> Ints:
-    from sklearn.cluster import HDBSCAN
-
     if len(xy_m) < min_points:
         return np.full(len(xy_m), NOWHERE)
     labels: Ints = HDBSCAN(min_cluster_size=min_points, copy=True).fit_predict(xy_m)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from sklearn.cluster import KMeans
 
 from scenarios.records import NO_EDGE, Edges, Ints
 from scenarios.roads import RoadGraph, routes_from, routes_to
@@ -43,8 +44,6 @@ class Extension:
         return fastest, shortest
 
     def _cluster(self, roads: RoadGraph) -> list[int]:
-        from sklearn.cluster import KMeans
-
         xy_m = roads.end_xy_m[self.ends]
         count = min(self.clusters, len(np.unique(xy_m, axis=0)))
         return list(KMeans(count, init="k-means++", n_init=1, random_state=self.seed % 2**32).fit_predict(xy_m))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from predictors.composition import DestinationPredictor, DriverModel, Learned, TripState
+from predictors.composition import DestinationPredictor, DriverModel, TripState
 from predictors.contract import Destinations, Forecast, Past, Progress
 from predictors.methods.route_hmm.extension import reverse
 from predictors.methods.route_hmm.routes import Routes
@@ -25,7 +25,7 @@ class _RouteSearchState:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WholeRoutePredictor(DestinationPredictor[Learned]):
+class WholeRoutePredictor[Learned](DestinationPredictor[Learned]):
     """The picked routes are the forecast. A car that can follow none of them takes the trails to where they end."""
 
     same_start: bool = False

@@ -8,6 +8,8 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree as ET
 
+lazy from sumolib.miscutils import parseTime
+
 from scenarios.demand.periods import DAY_S
 from scenarios.errors import InputError
 from scenarios.network.packed_files import top_elements
@@ -93,6 +95,4 @@ def named_file(name: str, by: Path) -> Path:
 
 def seconds(text: str) -> float | None:
     """SUMO's times are seconds, or like 15:30:00. A word, such as `triggered`, is none."""
-    from sumolib.miscutils import parseTime
-
     return float(parseTime(text)) if re.fullmatch(_TIME, text.strip()) else None

@@ -152,8 +152,8 @@ def test_the_gradient_matches_finite_differences():
     examples = Examples(rng.normal(size=(9, 3)), np.array([2, 4, 3]), np.array([1, 0, 2]), np.array([1.0, 2, 3]))
     loss, slopes = examples.loss_and_gradient(network)
     steps = [1e-6 * rng.normal(size=layer.shape) for layer in network]
-    moved = examples.loss_and_gradient(Perceptron(*map(np.add, network, steps)))[0]
-    assert moved - loss == pytest.approx(sum(map(np.vdot, slopes, steps)), rel=1e-3)
+    moved = examples.loss_and_gradient(Perceptron(*map(np.add, network, steps, strict=True)))[0]
+    assert moved - loss == pytest.approx(sum(map(np.vdot, slopes, steps, strict=True)), rel=1e-3)
 
 
 def test_training_finds_the_true_chances():
