@@ -39,7 +39,7 @@ closed_loop = {equipped_share = 0.6, incidents = 10, window_s = 30}
 
 [jams]
 scoring = "every_trip"
-placed = [{street = "Row 1", direction = "east", start = "17:00", duration_s = 480}]
+placed = [{street = "Row 1", direction = "east", start = "17:00", duration_s = 900}]
 """
 
 

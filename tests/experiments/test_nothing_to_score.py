@@ -24,7 +24,7 @@ SETTINGS = {
     "jams.placed": [
         BRIDGE | {"start": "03:00", "kind": "slowdown", "severity": 0.3},
         BRIDGE | {"start": "12:00", "duration_s": 420},
-        BRIDGE | {"start": "07:55", "duration_s": 600},
+        BRIDGE | {"start": "07:58", "duration_s": 600},
     ],
 }
 

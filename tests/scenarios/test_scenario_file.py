@@ -49,7 +49,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, saved):
 def test_a_map_option_keeps_the_citys_box_and_alone_means_the_whole_map():
     assert load_scenario("beijing", osm="b.osm").map.box == load_scenario("beijing").map.box
     assert load_scenario(osm="b.osm").map.box is None
-    assert load_scenario(osm="b.osm").drivers.count == load_scenario("ann_arbor").drivers.count
+    assert load_scenario(osm="b.osm").drivers.count == load_scenario("beijing").drivers.count
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_a_junction_lies_where_it_was_given_on_any_datum(tmp_path, projection):
     [
         ("EPSG:3857", (), "not in true metres.* 623 m eastwards"),
         (UTM.replace("units=m", "units=us-ft"), (), "not in true metres.* 305 m eastwards"),
-        ("+proj=eqc +datum=WGS84", (), "not in true metres.* 623 m eastwards and 999 m northwards"),
+        ("+proj=eqc +datum=WGS84", (), "not in true metres.* 620 m eastwards and 1,000 m northwards"),
         (UTM, ("--proj.rotate", "1"), "rotated"),
         ("EPSG:3035", (), "mirrored"),  # whose first axis points north
     ],
