@@ -27,6 +27,7 @@ _SLOWEST = 5.0
 _CAUTION = 16.0
 
 _Columns = tuple[Ints, Edges, Floats, Floats, Floats, Floats]
+_QueuesByEdge = tuple[Ints, Ints, Floats, Floats, Floats, Floats]
 
 
 class Rule(NamedTuple):
@@ -146,15 +147,14 @@ def first_warnings(
     horizons_s: Floats, thresholds: Floats,
 ) -> Warnings:  # fmt: skip
     """Apply the rule to a trip for all of the horizons and thresholds, both in rising order."""
-    on_edge, stop, is_ahead = _queues_ahead(log.arrays, queues.edge, len(roads))
-    is_listed = np.bincount(queues.jam, is_ahead[queues.edge]) > 0
-    jams = is_listed.nonzero()[0]
+    on_edge = _rows_by_edge(queues.edge, len(roads))
+    jams, listed_as = _jams_on_paths(log.edges, on_edge, queues.jam)
     time_s = np.full((len(jams), len(horizons_s), len(thresholds)), np.inf)
     if len(jams):
         _apply_rule(
-            (log.time_s, log.edge), log.arrays, stop,
+            (log.time_s, log.edge), log.arrays,
             (positions.time_s, positions.edge, positions.offset_m, positions.trust),
-            (on_edge, is_listed.cumsum()[queues.jam] - 1, *queues.columns[2:]),
+            (on_edge, listed_as, *queues.columns[2:]),
             roads.length_m, travel_s, horizons_s, to_exceed(thresholds), time_s,
         )  # fmt: skip
     return Warnings(jams, time_s)
@@ -166,71 +166,96 @@ def to_exceed(thresholds: Floats) -> Floats:
 
 
 @compiled()
-def _queues_ahead(forecasts: PathArrays, queued: Edges, edge_count: int) -> tuple[Ints, Ints, Bools]:
-    """Each edge's first row of queues, where each path's last queue ends, and the queued edges that are on a path."""
-    _, _, edge_start, edges = forecasts
-    on_edge, stop, is_ahead = np.zeros(edge_count + 1, np.int64), edge_start[:-1].copy(), np.zeros(edge_count, np.bool_)
+def _rows_by_edge(queued: Edges, edge_count: int) -> Ints:
+    """Each edge's first row of queues."""
+    on_edge = np.zeros(edge_count + 1, np.int64)
     for edge in queued:
         on_edge[edge + 1] += 1
-    for edge in range(edge_count):
-        on_edge[edge + 1] += on_edge[edge]
-    for path in range(len(stop)):
-        for step in range(edge_start[path], edge_start[path + 1]):
-            if on_edge[edges[step]] < on_edge[edges[step] + 1]:
-                stop[path], is_ahead[edges[step]] = step + 1, True
-    return on_edge, stop, is_ahead
+    return on_edge.cumsum()
 
 
 @compiled()
-def _apply_rule(  # noqa: C901 (one loop, because calls that pass arrays are slow)
-    calls: tuple[Floats, Edges], forecasts: PathArrays, stop: Ints, seconds: tuple[Floats, Edges, Floats, Floats],
-    queues: tuple[Ints, Ints, Floats, Floats, Floats, Floats], length_m: Floats, travel_s: Floats,
-    horizons_s: Floats, thresholds: Floats, warned_s: Floats,
+def _jams_on_paths(edges: Edges, on_edge: Ints, jam_of: Ints) -> tuple[Ints, Ints]:
+    """The jams with a queue on one of these edges, and for each row of queues its jam's index among them."""
+    is_ahead = np.zeros(len(on_edge), np.bool_)
+    for edge in edges:
+        is_ahead[edge] = True
+    is_listed = np.zeros(jam_of.max() + 1 if len(jam_of) else 0, np.bool_)
+    for edge in is_ahead.nonzero()[0]:
+        for row in range(on_edge[edge], on_edge[edge + 1]):
+            is_listed[jam_of[row]] = True
+    return is_listed.nonzero()[0], is_listed.cumsum()[jam_of] - 1
+
+
+@compiled()
+def _apply_rule(
+    calls: tuple[Floats, Edges], forecasts: PathArrays, seconds: tuple[Floats, Edges, Floats, Floats],
+    queues: _QueuesByEdge, length_m: Floats, travel_s: Floats, horizons_s: Floats, thresholds: Floats, warned_s: Floats,
 ) -> None:  # fmt: skip
-    (called_s, called_on), (path_start, weights, edge_start, edges) = calls, forecasts
+    (called_s, called_on), weights = calls, forecasts[1]
     time_s, on_now, offset_m, trust = seconds
-    on_edge, jam_of, tail_m, head_m, from_s, until_s = queues
+    _, jam_of, _, _, from_s, until_s = queues
     chance = np.zeros(warned_s.shape[:2])
     exceeded = np.zeros(warned_s.shape[:2], np.int64)
     counted = np.full(len(warned_s), -1)  # the last path that each jam was counted for
     touched = np.empty(len(warned_s), np.int64)
-    call = -1
-    for second in range(len(time_s)):
-        now_s, count = time_s[second], 0
-        while call + 1 < len(called_s) and called_s[call + 1] <= now_s:
-            call += 1
-        if call < 0 or called_on[call] != on_now[second]:
+    first_second = np.searchsorted(time_s, np.append(called_s, np.inf))
+    for call, edge in enumerate(called_on):
+        held = [s for s in range(first_second[call], first_second[call + 1]) if on_now[s] == edge]
+        if not held:
             continue
-        for path in range(path_start[call], path_start[call + 1]):
-            first = edge_start[path]
-            ahead_s = -travel_s[edges[first]] * offset_m[second] / length_m[edges[first]]
-            for step in range(first, stop[path]):
-                edge = edges[step]
-                for row in range(on_edge[edge], on_edge[edge + 1]):
-                    jam = jam_of[row]
-                    passed = step == first and offset_m[second] > head_m[row]
-                    if counted[jam] == path or passed or not from_s[row] <= now_s < until_s[row]:
-                        continue
-                    if counted[jam] < 0:
-                        touched[count] = jam
-                        count += 1
-                    counted[jam] = path
-                    enter_s = ahead_s + travel_s[edge] * tail_m[row] / length_m[edge]
-                    for horizon in range(len(horizons_s)):
-                        if enter_s <= horizons_s[horizon]:
-                            chance[jam, horizon] += weights[path]
-                            break
-                ahead_s += travel_s[edge]
-                if ahead_s > horizons_s[-1]:
-                    break
-        for jam in touched[:count]:
-            total, counted[jam] = 0.0, -1
-            for horizon in range(len(horizons_s)):
-                total += trust[second] * chance[jam, horizon]
-                chance[jam, horizon] = 0.0
-                while exceeded[jam, horizon] < len(thresholds) and total > thresholds[exceeded[jam, horizon]]:
-                    warned_s[jam, horizon, exceeded[jam, horizon]] = now_s
-                    exceeded[jam, horizon] += 1
+        reach_s = horizons_s[-1] + travel_s[edge] * max([offset_m[second] for second in held]) / length_m[edge]
+        crossings = _crossings(forecasts, call, queues, time_s[held[0]], time_s[held[-1]], reach_s, length_m, travel_s)
+        for second in held:
+            now_s, count, passed_s = time_s[second], 0, travel_s[edge] * offset_m[second] / length_m[edge]
+            for path, row, enter_s, left_at_m in crossings:
+                jam = jam_of[row]
+                if counted[jam] == path or offset_m[second] > left_at_m or not from_s[row] <= now_s < until_s[row]:
+                    continue
+                if counted[jam] < 0:
+                    touched[count] = jam
+                    count += 1
+                counted[jam] = path
+                for horizon in range(len(horizons_s)):
+                    if enter_s - passed_s <= horizons_s[horizon]:
+                        chance[jam, horizon] += weights[path]
+                        break
+            for jam in touched[:count]:
+                total, counted[jam] = 0.0, -1
+                for horizon in range(len(horizons_s)):
+                    total += trust[second] * chance[jam, horizon]
+                    chance[jam, horizon] = 0.0
+                    while exceeded[jam, horizon] < len(thresholds) and total > thresholds[exceeded[jam, horizon]]:
+                        warned_s[jam, horizon, exceeded[jam, horizon]] = now_s
+                        exceeded[jam, horizon] += 1
+
+
+@compiled()
+def _crossings(
+    forecasts: PathArrays, call: int, queues: _QueuesByEdge, first_s: float, last_s: float, reach_s: float,
+    length_m: Floats, travel_s: Floats,
+) -> list[tuple[int, int, float, float]]:  # fmt: skip
+    """Where a forecast's paths enter the queues that stand at some time between two instants, in driving order.
+
+    Each is a path, a row of queues, the time to it from the start of the first edge, and the offset on that edge past
+    which the car has left it behind.
+    """
+    (path_start, _, edge_start, edges), (on_edge, jam_of, tail_m, head_m, from_s, until_s) = forecasts, queues
+    crossings, hidden_on = [], np.full(jam_of.max() + 1, -1)
+    for path in range(path_start[call], path_start[call + 1]):
+        ahead_s = 0.0
+        for step in range(edge_start[path], edge_start[path + 1]):
+            edge = edges[step]
+            for row in range(on_edge[edge], on_edge[edge + 1]):
+                if from_s[row] <= last_s and first_s < until_s[row] and hidden_on[jam_of[row]] != path:
+                    left_at_m = head_m[row] if step == edge_start[path] else np.inf
+                    crossings.append((path, row, ahead_s + travel_s[edge] * tail_m[row] / length_m[edge], left_at_m))
+                    if from_s[row] <= first_s and last_s < until_s[row] and left_at_m == np.inf:
+                        hidden_on[jam_of[row]] = path  # the rest of this queue is never the first to be entered
+            ahead_s += travel_s[edge]
+            if ahead_s > reach_s:
+                break
+    return crossings
 
 
 def typical_travel_s(roads: RoadGraph, history: Iterable[Trip]) -> tuple[Floats, Floats]:

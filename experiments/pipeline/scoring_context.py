@@ -69,8 +69,10 @@ class ScoringContext:
 
         def warn(piece: Piece, horizons_s: Floats, thresholds: Floats) -> Warnings:
             if isinstance(source, Radius):
-                queues = conditions.jams.reported(piece.track)
-                return source.warnings(roads, conditions.speed_mps, piece.believed, queues, horizons_s, thresholds)
+                queues, rules = conditions.jams.reported(piece.track), (horizons_s, thresholds)
+                return source.warnings(
+                    roads, conditions.speed_mps, piece.believed, queues, *rules, conditions.jams.ever_reported
+                )
             log, at = (forecasts.logs[piece.test], piece.believed) if forecasts else true_forecasts(piece.track)
             travel_s = piece.travel_s(conditions) if forecasts else conditions.travel_s
             queues = conditions.jams.reported(piece.track, log.edges)

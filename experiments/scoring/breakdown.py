@@ -25,5 +25,5 @@ def count_cells(encounters: pd.DataFrame, pieces: list[Piece], jam_class: np.nda
     known = np.array([piece.known_route for piece in pieces], int)
     lead_s, piece, jam = (encounters[name].to_numpy() for name in ("lead_s", "piece", "jam"))
     codes = (code.astype(np.int16) for code in (from_day[piece], known[piece], jam_class[jam]))
-    sums = weighted_counts(encounters).groupby([lead_s, jam, *codes]).sum()
-    return sums.rename_axis(["lead_s", "jam", *SLICED_BY]).reset_index()
+    cell = dict(zip(("lead_s", "jam", *SLICED_BY), (lead_s, jam, *codes), strict=True))
+    return weighted_counts(encounters).assign(**cell).groupby(list(cell), as_index=False).sum()

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,15 @@ class Jams(ABC):
     @abstractmethod
     def meetings(self, track: Track) -> tuple[Ints, Ints]:
         """The jams that a trip met, and the index of the first second in which it did."""
+
+    @cached_property
+    def ever_reported(self) -> Edges:
+        """The edges that the feed names at some time, in rising order."""
+        return np.unique(np.concatenate([feed.edge for feed in self._feeds()]))
+
+    @abstractmethod
+    def _feeds(self) -> list[Stretches]:
+        """All that the feed says."""
 
     @property
     def is_resampled(self) -> bool:
@@ -56,6 +66,9 @@ class StandingJams(Jams):
 
     def reported(self, track: Track, edges: Edges | None = None) -> Stretches:
         return self.stretches
+
+    def _feeds(self) -> list[Stretches]:
+        return [self.stretches]
 
     def meetings(self, track: Track) -> tuple[Ints, Ints]:
         # By the route, since a short edge can be crossed between two seconds.
@@ -133,6 +146,9 @@ class TimedJams(QueuedJams):
     """When each of `days` begins."""
     days: list[Day]
     hold_cars_up: bool = True
+
+    def _feeds(self) -> list[Stretches]:
+        return [day.feed for day in self.days]
 
     def _broadcast(self, track: Track, edges: Edges | None) -> Stretches:
         day = self._day(track)

@@ -71,6 +71,9 @@ class ShiftedJams(QueuedJams):
     def weights(self, track: Track) -> Floats:
         return self._shifts(track)[1]
 
+    def _feeds(self) -> list[Stretches]:
+        return [self.feed]
+
     def _broadcast(self, track: Track, edges: Edges | None) -> Stretches:
         return self._during(self.feed, track, edges)
 

@@ -1,6 +1,5 @@
 """The yardstick `upstream`: cars are warned by a relevance distance and direction, as an ETSI DENM gives them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,7 +10,7 @@ lazy from scipy.sparse.csgraph import dijkstra
 
 from experiments.scoring.yardsticks import Radius
 from predictors.warning import Positions, Stretches, Warnings, to_exceed
-from scenarios.records import NO_EDGE, Floats, Ints
+from scenarios.records import NO_EDGE, Edges, Floats, Ints
 from scenarios.roads import RoadGraph
 from scenarios.runtime.compiling import compiled
 
@@ -28,7 +27,7 @@ class Upstream(Radius):
 
     def warnings(
         self, roads: RoadGraph, speed_mps: float, positions: Positions, queues: Stretches, horizons_s: Floats,
-        thresholds: Floats,
+        thresholds: Floats, ever_reported: Edges | None = None,
     ) -> Warnings:  # fmt: skip
         radii_m, on_map = self.radii_m(horizons_s, speed_mps), positions.edge != NO_EDGE
         if not (on_map.any() and len(queues.jam)):
@@ -36,8 +35,8 @@ class Upstream(Radius):
         at = Positions(*(column[on_map] for column in positions))
         driven, source = np.unique(at.edge, return_inverse=True)
         queued, target = np.unique(queues.edge, return_inverse=True)
-        from_end_of = _distances(roads, _REACH_STEP_M * np.ceil(radii_m[-1] / _REACH_STEP_M))
-        between_m = np.array([from_end_of(edge)[queued] for edge in driven.tolist()])
+        ends = None if ever_reported is None else ever_reported.astype(np.int32).tobytes()
+        between_m = _road_distances(roads, ends).between(driven, queued, radii_m[-1])
         near = (between_m.min(axis=0) <= radii_m[-1])[target]
         queues, target = queues[near], target[near]
 
@@ -56,18 +55,36 @@ class Upstream(Radius):
         return Warnings(jams[warned], time_s[warned])
 
 
+class _RoadDistances:
+    """From the end of an edge to the start of others; to the edge itself, minus its length.
+
+    Only the distances to `ends` are kept, or few of the searches on a large map would fit in memory.
+    """
+
+    def __init__(self, roads: RoadGraph, ends: Edges) -> None:
+        turns = roads.turn_from[~roads.turn_is_u], roads.turn_edge[~roads.turn_is_u]
+        self._graph = csr_array((roads.length_m[turns[0]], turns), shape=(len(roads), len(roads)))
+        self._length_m, self._ends, self._reach_m = roads.length_m, ends, 0.0
+        self._from_end_of = lru_cache(maxsize=_KEPT_BYTES // (4 * len(ends)))(self._search)
+
+    def between(self, starts: Edges, ends: Edges, reach_m: float) -> _Distances:
+        """Those beyond the reach may be infinite."""
+        if reach_m > self._reach_m:
+            self._reach_m = _REACH_STEP_M * np.ceil(reach_m / _REACH_STEP_M)
+            self._from_end_of.cache_clear()
+        columns = self._ends.searchsorted(ends)
+        return np.array([self._from_end_of(edge)[columns] for edge in starts.tolist()])
+
+    def _search(self, edge: int) -> _Distances:
+        own_m = self._length_m[edge]
+        from_start_m = dijkstra(self._graph, indices=edge, limit=self._reach_m + own_m)
+        return np.asarray(from_start_m[self._ends] - own_m, np.float32)
+
+
 @lru_cache(maxsize=1)
-def _distances(roads: RoadGraph, reach_m: float) -> Callable[[int], _Distances]:
-    """From the end of an edge to the start of every edge within reach; for the edge itself, minus its length."""
-    ends = roads.turn_from[~roads.turn_is_u], roads.turn_edge[~roads.turn_is_u]
-    graph = csr_array((roads.length_m[ends[0]], ends), shape=(len(roads), len(roads)))
-
-    @lru_cache(maxsize=_KEPT_BYTES // (4 * len(roads)))
-    def from_end_of(edge: int) -> _Distances:
-        own_m = roads.length_m[edge]
-        return np.asarray(dijkstra(graph, indices=edge, limit=reach_m + own_m) - own_m, np.float32)
-
-    return from_end_of
+def _road_distances(roads: RoadGraph, ends: bytes | None) -> _RoadDistances:
+    every_edge = np.arange(len(roads), dtype=np.int32)
+    return _RoadDistances(roads, every_edge if ends is None else np.frombuffer(ends, np.int32))
 
 
 @compiled()

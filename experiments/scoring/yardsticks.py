@@ -6,7 +6,7 @@ import numpy as np
 
 from predictors.forecast_log import ForecastLog
 from predictors.warning import NEVER, Positions, Stretches, Warnings
-from scenarios.records import Floats, Ints, Track
+from scenarios.records import Edges, Floats, Ints, Track
 from scenarios.roads import RoadGraph
 from scenarios.runtime.compiling import compiled
 
@@ -46,8 +46,9 @@ class Radius:
 
     def warnings(
         self, roads: RoadGraph, speed_mps: float, positions: Positions, queues: Stretches, horizons_s: Floats,
-        thresholds: Floats,
+        thresholds: Floats, ever_reported: Edges | None = None,
     ) -> Warnings:  # fmt: skip
+        """`ever_reported` are the edges of all trips' queues, in rising order, if they are known."""
         radii_m = self.radii_m(horizons_s, speed_mps)
         jams, row_jam = np.unique(queues.jam, return_inverse=True)
         time_s = np.full((len(jams), len(radii_m)), np.inf)

@@ -218,6 +218,15 @@ def test_upstream_goes_by_the_road_and_not_by_the_straight_line(built_roads, str
     assert (warned.time_s.ravel().tolist() or [NEVER, NEVER]) == pytest.approx(warned_s, abs=2)
 
 
+def test_upstream_sees_further_when_a_longer_horizon_follows_a_short_one(built_roads):
+    roads = built_roads
+    jams = queue_on(roads, "Back")  # 5,400 m from the start
+    (piece,) = prepare(roads, drive(roads, "Far"), jams, None)[1]
+    given = roads, 10.0, piece.believed, jams.reported(piece.track)
+    warned = [Upstream().warnings(*given, np.array([s]), np.zeros(1), jams.ever_reported) for s in (50.0, 500.0)]
+    assert [own.time_s.min(initial=NEVER) for own in warned] == pytest.approx([NEVER, 40], abs=2)
+
+
 def test_upstream_does_not_warn_a_car_that_drives_away_though_a_way_leads_round(built_roads):
     roads = built_roads
     jams = queue_on(roads, "Far", tail_m=0, head_m=100)
