@@ -6,17 +6,15 @@ Costs are negative log-likelihoods.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
 
+from predictors.matching.kernels import BEAM, distance, entry_point, inner
+from predictors.matching.reporting import report, weigh_evidence
 from predictors.matching.tables import CELL_M, CELL_ROWS, MatchingGraph, Trellis
 from scenarios.records import NO_EDGE, Floats
-from scenarios.runtime.compiling import compiled
 
-_BEAM = 16.0
 _MOST_GUESSES = 24
 
 # Leaving the roads.
@@ -55,28 +53,8 @@ _TOP_SPEED_MPS = 70.0
 _ACCELERATION_MPS2 = 5.0
 _LONGEST_STEP_M = 4000.0
 
-# Reporting.
-_SWITCH_MARGIN = 2.0
-_START_MARGIN = 1.0
-_FORK_MARGIN = 3.0
-_FORK_M = 50.0
-_LOOK_BACK_VISITS = 4
-_SOFTNESS = 3.0
 
-# Nothing here allocates, and counting references to the arrays would take most of the time.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-
-
-def _compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Not to be called from Python: the ways in from there would add a third to the time of compiling."""
-    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast("Function", njit(**options)(function))
-
-
-_entered_from_python = compiled(**_OPTIONS)
-
-
-@_entered_from_python
+@entry_point
 def advance(net: MatchingGraph, trip: Trellis, time_s: Floats, xy_m: Floats) -> int:
     """Take in fixes until they or the room in `trip` run out, and return how many were taken."""
     state = trip.state[0]
@@ -89,7 +67,7 @@ def advance(net: MatchingGraph, trip: Trellis, time_s: Floats, xy_m: Floats) -> 
         elif not first and _is_outlier(state, now_s, x, y):
             state.doubted += 1
         else:
-            moved_m = 0.0 if first else _distance(x - state.step_x, y - state.step_y)
+            moved_m = 0.0 if first else distance(x - state.step_x, y - state.step_y)
             if first or moved_m >= 2 + state.sigma_m:
                 if not _step(net, trip, now_s, x, y, moved_m):
                     return fix
@@ -102,23 +80,23 @@ def advance(net: MatchingGraph, trip: Trellis, time_s: Floats, xy_m: Floats) -> 
         belief.came_from, belief.since_s, belief.on_map_m = state.came_from, now_s - state.changed_s, state.on_map_m
         belief.margin, belief.soft_margin, belief.off_margin = state.margin, state.soft_margin, state.off_margin
         belief.error_m, belief.behind_m = state.error_m, state.behind_m
-        belief.speed_mps = _distance(state.speed_x, state.speed_y)
+        belief.speed_mps = distance(state.speed_x, state.speed_y)
         state.fixes += 1
     return len(time_s)
 
 
-@_compiled
+@inner
 def _is_outlier(state: Any, now_s: float, x: float, y: float) -> bool:
     """Whether no car could have got here from the last two fixes. The third such fix in a row is believed."""
     gap_s = now_s - state.fix_s
-    miss_m = _distance(x - state.fix_x - state.speed_x * gap_s, y - state.fix_y - state.speed_y * gap_s)
+    miss_m = distance(x - state.fix_x - state.speed_x * gap_s, y - state.fix_y - state.speed_y * gap_s)
     if state.fix_gap_s == 0:
         return bool(state.doubted < 2 and miss_m > _TOP_SPEED_MPS / 2 * gap_s + 2 * state.sigma_m)
     room_m = 4 + 1.5 * state.sigma_m + _ACCELERATION_MPS2 / 2 * gap_s * (gap_s + state.fix_gap_s)
     return bool(state.doubted < 2 and miss_m > room_m)
 
 
-@_compiled
+@inner
 def _believe(state: Any, now_s: float, x: float, y: float) -> None:
     gap_s = now_s - state.fix_s
     if state.fixes and gap_s > 0:
@@ -126,7 +104,7 @@ def _believe(state: Any, now_s: float, x: float, y: float) -> None:
     state.fix_s, state.seen_s, state.fix_x, state.fix_y, state.doubted = now_s, now_s, x, y, 0
 
 
-@_compiled
+@inner
 def _step(net: MatchingGraph, trip: Trellis, now_s: float, x: float, y: float, moved_m: float) -> bool:
     """Move all guesses to a fix. If the room runs out, change nothing and return False."""
     state, guesses, visits_before = trip.state[0], trip.guesses, trip.state[0].visits
@@ -165,28 +143,28 @@ def _step(net: MatchingGraph, trip: Trellis, now_s: float, x: float, y: float, m
         if moved_m < min(_LONGEST_STEP_M, 200 + _TOP_SPEED_MPS * (now_s - state.step_s)):
             for source in range(best_road, state.last):
                 _follow_roads(net, trip, source)
-        if guesses[was_off].cost + _ENTER_COST < state.best + _BEAM / 2:
+        if guesses[was_off].cost + _ENTER_COST < state.best + BEAM / 2:
             _enter(net, trip, was_off, guesses[was_off].cost + _ENTER_COST)
     if state.full:
         state.visits = visits_before
         return False
     _prune(trip)
     before = state.edge
-    _report(net, trip)
+    report(net, trip)
     if state.edge != before:
         state.came_from, state.changed_s = before, now_s
     state.on_map_m = 0.0 if before == NO_EDGE else state.on_map_m + moved_m
-    _weigh_evidence(trip)
+    weigh_evidence(trip)
     state.step_s, state.step_x, state.step_y = now_s, x, y
     return True
 
 
-@_compiled
+@inner
 def _follow_roads(net: MatchingGraph, trip: Trellis, source: int) -> None:
     """Offer a guess on each edge that the car may have reached from the guess `source`."""
     state, old, labels = trip.state[0], trip.guesses[source], net.labels
     sigma_m = state.sigma_m + _LANE_M
-    slack_m = _distance(old.error_x, old.error_y) + 2 * sigma_m
+    slack_m = distance(old.error_x, old.error_y) + 2 * sigma_m
     longest_m = 2 * state.moved_m + slack_m
     per_detour_m = 1 / (_DETOUR_SIGMAS * sigma_m + _DETOUR_SHARE * state.moved_m)
     per_change_m2 = 1 / (_CHANGE_M + _CHANGE_SIGMAS * state.sigma_m + _CHANGE_SHARE * state.moved_m) ** 2
@@ -219,8 +197,8 @@ def _follow_roads(net: MatchingGraph, trip: Trellis, source: int) -> None:
             if route_m < 0 and state.driving > 0.5 and net.opposite[edge] != NO_EDGE:
                 _jump(net, trip, source, net.opposite[edge], old.cost + _TURN_ROUND_COST, slack_m)
         end_m, end = label.route_m + net.length_m[edge], net.shape_start[edge + 1] - 1
-        least_m = end_m + max(0.0, _distance(net.shape[end, 0] - state.x, net.shape[end, 1] - state.y) - slack_m)
-        if least_m > longest_m or label.cost + (least_m - state.moved_m) * per_detour_m > state.best + _BEAM:
+        least_m = end_m + max(0.0, distance(net.shape[end, 0] - state.x, net.shape[end, 1] - state.y) - slack_m)
+        if least_m > longest_m or label.cost + (least_m - state.moved_m) * per_detour_m > state.best + BEAM:
             continue
         end_cost = label.cost + (end_m - max(0.0, label.route_m)) * net.slowness_s_per_m[edge] * _SLOW_ROAD_COST
         for turn in range(net.turn_start[edge], net.turn_start[edge + 1]):
@@ -237,7 +215,7 @@ def _follow_roads(net: MatchingGraph, trip: Trellis, source: int) -> None:
                 count += 1
 
 
-@_compiled
+@inner
 def _enter(net: MatchingGraph, trip: Trellis, source: int, cost: float) -> None:
     """Offer a guess on each edge near the fix, for a car that starts or comes back to the map."""
     state = trip.state[0]
@@ -250,12 +228,12 @@ def _enter(net: MatchingGraph, trip: Trellis, source: int, cost: float) -> None:
             row += 1
 
 
-@_compiled
+@inner
 def _jump(net: MatchingGraph, trip: Trellis, source: int, edge: int, cost: float, radius_m: float) -> None:
     """Offer a guess on an edge that the car reached by no road on the map."""
     state = trip.state[0]
     offset_m, error_x, error_y, bend_m = _project(net, edge, state.x, state.y, 0.0, np.inf)
-    if _distance(error_x, error_y) > radius_m:
+    if distance(error_x, error_y) > radius_m:
         return
     # Whatever the step's weight, a first error is all news.
     cost += (1 - state.weight * (1 - state.sameness)) * _error_cost(state, error_x, error_y, bend_m)
@@ -270,19 +248,19 @@ def _jump(net: MatchingGraph, trip: Trellis, source: int, edge: int, cost: float
             new.visit = _add_visits(net, trip, visit, spare, 1.0)
 
 
-@_compiled
+@inner
 def _offer(
     net: MatchingGraph, trip: Trellis, edge: int, cost: float, error_x: float, error_y: float, bend_m: float
 ) -> int:
     """The row for a guess if it is its edge's best so far, else -1."""
     state = trip.state[0]
-    if cost > state.best + _BEAM or error_x**2 + error_y**2 > (6 * state.sigma_m + 60 + 3 * bend_m) ** 2:
+    if cost > state.best + BEAM or error_x**2 + error_y**2 > (6 * state.sigma_m + 60 + 3 * bend_m) ** 2:
         return -1
     level = _error_cost(state, error_x, error_y, bend_m)
     cost += state.weight * (level - state.sameness * min(level, _USUAL_COST))
     row: int = net.row_of[edge, 0]
     known = state.last < row < state.end and trip.guesses[row].edge == edge
-    if cost > state.best + _BEAM or (known and trip.guesses[row].cost <= cost):
+    if cost > state.best + BEAM or (known and trip.guesses[row].cost <= cost):
         return -1
     if not known:
         if state.end == len(trip.guesses):
@@ -297,7 +275,7 @@ def _offer(
     return row
 
 
-@_compiled
+@inner
 def _add_visits(net: MatchingGraph, trip: Trellis, visit: int, label: int, route_m: float) -> int:
     """Continue the path that ends in `visit` by the edges that lead to `label`, and return its new end."""
     state, count, row = trip.state[0], 0, label
@@ -317,7 +295,7 @@ def _add_visits(net: MatchingGraph, trip: Trellis, visit: int, label: int, route
     return int(state.visits - 1)
 
 
-@_compiled
+@inner
 def _prune(trip: Trellis) -> None:
     """Keep the guesses within the beam: the one off the map first, then the others from best to worst."""
     state, guesses = trip.state[0], trip.guesses
@@ -328,7 +306,7 @@ def _prune(trip: Trellis) -> None:
         for row in range(kept + 1, state.end):
             if guesses[row].cost < guesses[best].cost:
                 best = row
-        if guesses[best].cost > state.best + _BEAM:
+        if guesses[best].cost > state.best + BEAM:
             break
         if best != kept:
             guesses[0] = guesses[kept]  # row 0 is kept free for this swap
@@ -339,92 +317,7 @@ def _prune(trip: Trellis) -> None:
     state.first, state.last = state.last, kept
 
 
-@_compiled
-def _report(net: MatchingGraph, trip: Trellis) -> None:
-    """Say where the car is. It stays on the edge last reported until another is clearly better."""
-    state, guesses = trip.state[0], trip.guesses
-    chosen, least = state.first, np.inf
-    for row in range(state.first, state.last):
-        cost = guesses[row].cost - _SWITCH_MARGIN * (guesses[row].edge == state.edge and state.visit >= 0)
-        if cost < least:
-            chosen, least = row, cost
-    if state.edge != NO_EDGE and _fork_is_open(trip, chosen):
-        state.offset_m = net.length_m[state.edge]
-    else:
-        state.visit = _show(trip, guesses[chosen].visit)
-        if state.edge != NO_EDGE or not _direction_is_open(net, trip, chosen):
-            state.edge, state.offset_m = guesses[chosen].edge, guesses[chosen].offset_m
-
-
-@_compiled
-def _weigh_evidence(trip: Trellis) -> None:
-    """Hold the guesses whose path has the reported edge against those on other roads, and against being off the map.
-
-    A margin is how much more the best of the others costs. The soft one counts all guesses by their likelihood.
-    """
-    state = trip.state[0]
-    agreeing = others = _BEAM
-    agreeing_sum = others_sum = math.exp(-_BEAM / _SOFTNESS)
-    for row in range(state.first + 1, state.last):
-        guess = trip.guesses[row]
-        visit, back = guess.visit, 0
-        while visit >= 0 and back < _LOOK_BACK_VISITS and trip.visits[visit].edge != state.edge:
-            visit, back = trip.visits[visit].previous, back + 1
-        if visit >= 0 and trip.visits[visit].edge == state.edge:
-            agreeing_sum += math.exp(-guess.cost / _SOFTNESS)
-            if guess.cost < agreeing:
-                agreeing, state.behind_m = guess.cost, guess.behind_m
-                state.error_m = _distance(guess.error_x, guess.error_y)
-        else:
-            others, others_sum = min(others, guess.cost), others_sum + math.exp(-guess.cost / _SOFTNESS)
-    state.margin, state.soft_margin = others - agreeing, math.log(agreeing_sum / others_sum)
-    state.off_margin = min(trip.guesses[state.first].cost, _BEAM) - agreeing
-
-
-@_compiled
-def _direction_is_open(net: MatchingGraph, trip: Trellis, chosen: int) -> bool:
-    """Whether the other direction of a guess's road is nearly as good, as it is until a car has moved."""
-    state, guess = trip.state[0], trip.guesses[chosen]
-    for row in range(state.first + 1, state.last):
-        if net.opposite[trip.guesses[row].edge] == guess.edge and trip.guesses[row].cost < guess.cost + _START_MARGIN:
-            return True
-    return False
-
-
-@_compiled
-def _fork_is_open(trip: Trellis, chosen: int) -> bool:
-    """Whether a guess is just past the end of the reported edge, and one on another branch is nearly as good."""
-    state, guess, visits = trip.state[0], trip.guesses[chosen], trip.visits
-    if guess.edge < 0 or guess.edge == state.edge or guess.offset_m > _FORK_M:
-        return False
-    before = visits[guess.visit].previous
-    if before < 0 or visits[before].edge != state.edge:
-        return False
-    for row in range(state.first + 1, state.last):
-        rival = trip.guesses[row]
-        same_way = rival.edge in (guess.edge, state.edge) or visits[rival.visit].previous == guess.visit
-        if not same_way and rival.cost < guess.cost + _FORK_MARGIN:
-            return True
-    return False
-
-
-@_compiled
-def _show(trip: Trellis, visit: int) -> int:
-    """Copy the path that ends in `visit` to the shown visits, and return its end there."""
-    state, count, root = trip.state[0], 0, visit
-    while root >= 0 and trip.visits[root].shown_as < 0:
-        count, root = count + 1, trip.visits[root].previous
-    shown_root: int = trip.visits[root].shown_as if root >= 0 else -1
-    for place in range(state.shown + count - 1, state.shown - 1, -1):
-        old, new = trip.visits[visit], trip.shown[place]
-        new.edge, new.entered_s = old.edge, old.entered_s
-        new.previous = place - 1 if place > state.shown else shown_root
-        old.shown_as, visit = place, old.previous
-    state.shown += count
-    return state.shown - 1 if count else shown_root
-
-
-@_compiled
+@inner
 def _project(
     net: MatchingGraph, edge: int, x: float, y: float, from_m: float, to_m: float
 ) -> tuple[float, float, float, float]:
@@ -446,17 +339,12 @@ def _project(
     return offset_m, error_x, error_y, min(_BEND_SHARE * inside_m, _MOST_BEND_M)
 
 
-@_compiled
+@inner
 def _error_cost(state: Any, error_x: float, error_y: float, bend_m: float) -> float:
     return _surprise((error_x**2 + error_y**2) / (state.sigma_m**2 + _LANE_M**2 + bend_m**2))
 
 
-@_compiled
+@inner
 def _surprise(sigmas_squared: float) -> float:
     """Student's t with four degrees of freedom: like a Gaussian nearby, but no single fix can overrule the rest."""
     return 2.5 * math.log(1 + sigmas_squared / 4)
-
-
-@_compiled
-def _distance(east_m: float, north_m: float) -> float:
-    return math.sqrt(east_m**2 + north_m**2)
