@@ -9,6 +9,8 @@ from sim.background import Stream
 from sim.driving import drive
 from sim.road import Car, Fate
 from sim.runs import RunPlan, RunSettings
+from sim.sumo import CAR_TYPE, start_sumo
+from sim.sumo_files import copy_inputs, write_config
 from sim.traffic.capacity import loads
 from sim.traffic.city_traffic import CityTraffic, traffic_folder
 from tests.support.small_maps import city_of, draw_map, edges_named
@@ -64,6 +66,30 @@ def test_a_street_passes_two_close_signals_that_favour_different_roads(tmp_path)
     city = city_of(with_signals(draw_map(points, ways), 2, 3), tmp_path)
 
     assert passed_per_h(city, {("In", "Between", "Out"): 1200}, tmp_path) == pytest.approx([1200], rel=0.05)
+
+
+def test_a_car_that_stands_in_a_junction_does_not_hold_the_crossing_street_for_good(tmp_path):
+    points = {1: (0, 0), 2: (200, 0), 3: (900, 0), 4: (900, 200), 5: (200, 200), 6: (200, -900), 7: (0, -900)}
+    ways = {"In": (1, 2), "Out": (2, 3, 4, 5), "Down": (5, 2), "Away": (2, 6, 7, 1)}
+    city = city_of(draw_map(points, [(path, one_way(name, "secondary", 1)) for name, path in ways.items()]), tmp_path)
+    write_config(tmp_path / "run.sumocfg", copy_inputs(tmp_path, city, ()), 0)
+
+    with start_sumo(["-c", str(tmp_path / "run.sumocfg")], "libsumo") as sumo:
+        cars = sumo.api.vehicle
+
+        def add(name, *streets):
+            sumo.api.route.add(name, city.roads.sumo_id[edges_named(city.roads, *streets)].tolist())
+            cars.add(name, name, CAR_TYPE["id"])
+
+        add("blocker", "In", "Out")
+        cars.setSpeed("blocker", 2)
+        while not (cars.getRoadID("blocker").startswith(":") and cars.getLanePosition("blocker") > 4):
+            sumo.api.simulationStep()
+        cars.setSpeed("blocker", 0)
+        add("crossing", "Down", "Away")
+        sumo.step(sumo.api.simulation.getTime() + 240)
+
+        assert cars.getIDList() == ("blocker",)
 
 
 def test_turns_that_share_a_lane_load_it_together_and_a_lane_that_soon_ends_does_not_count(tmp_path):

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from predictors.methods.habit.search import GOALS, PLACES, TripContext
+from predictors.methods.habit.tables import GOALS, PLACES, TripContext
 from predictors.methods.habit.trip_history import ELSEWHERE, TripHistory, hour_of
 from predictors.methods.habit.weights import Networks
 from scenarios.records import Floats, Floats32, Ints

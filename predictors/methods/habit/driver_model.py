@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from predictors.methods.habit.belief import belief_size
 from predictors.methods.habit.fleet import Fleet
 from predictors.methods.habit.options import NO_OPTION, summed
 from predictors.methods.habit.policy import Goal, policy
-from predictors.methods.habit.search import PLACES, DriverTables, SearchBuffers
+from predictors.methods.habit.tables import PLACES, DriverTables, SearchBuffers
 from predictors.methods.habit.trip_history import PLACE_M, Evidence, TripHistory
 from predictors.paths import most_options
 from scenarios.records import Floats, Trip
@@ -54,7 +55,7 @@ class HabitModel:
         )  # fmt: skip
 
     def search_buffers(self) -> SearchBuffers:
-        return SearchBuffers.of(most_options(self.roads), len(self.history))
+        return SearchBuffers.of(most_options(self.roads), belief_size(len(self.history)))
 
     def _update_policy(self, place: int, xy_m: Floats, turn_s: Floats) -> None:
         edges, _, tree = self.roads.samples

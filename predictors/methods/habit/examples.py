@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from predictors.methods.habit.belief import first_belief
 from predictors.methods.habit.departure import DepartureFeatures
 from predictors.methods.habit.driver_model import HabitModel
 from predictors.methods.habit.features import FEATURES
@@ -13,9 +14,9 @@ from predictors.methods.habit.motion import speed_and_acceleration
 from predictors.methods.habit.network import Examples
 from predictors.methods.habit.options import NO_OPTION, Passes
 from predictors.methods.habit.policy import TakenRoutes
-from predictors.methods.habit.search import describe_trip, first_belief
 from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.trip_history import PLACE_M, Evidence, TripHistory
+from predictors.methods.habit.turn_features import describe_trip
 from scenarios.records import Floats, Trip
 from scenarios.roads import RoadGraph
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 OWN_COUNTS = 6
-"""The driver's passes are counted in so many ways: see `search._weigh_options`."""
+"""The driver's passes are counted in so many ways: see `belief.weigh_options`."""
 LAGS = (0, 2, 6, 14)
 """The fleet's passes are told apart by the edge that lay so many steps back."""
 COUNTS = OWN_COUNTS + len(LAGS)

@@ -9,7 +9,7 @@ import numpy as np
 from predictors.methods.habit.features import LAGS
 from predictors.methods.habit.options import NO_OPTION, QuantisedChances, road_features, summed
 from predictors.methods.habit.policy import Goal, policy
-from predictors.methods.habit.search import ZONES, FleetTables
+from predictors.methods.habit.tables import ZONES, FleetTables
 from predictors.methods.habit.traffic import Traffic, tally
 from predictors.methods.habit.weights import Networks, pretrained
 from predictors.paths import first_rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from predictors.methods.habit.costs import TurnTable
 from predictors.methods.habit.options import NO_OPTION, Passes, summed, turn_rows
-from predictors.methods.habit.search import ZONES
+from predictors.methods.habit.tables import ZONES
 from predictors.paths import first_rows
 from scenarios.records import Edges, Floats, Ints, Trip
 from scenarios.roads import RoadGraph

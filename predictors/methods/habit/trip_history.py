@@ -8,7 +8,7 @@ import numpy as np
 
 from predictors.methods.habit.costs import TurnTable
 from predictors.methods.habit.options import Passes, summed, turn_rows
-from predictors.methods.habit.search import PLACES, ZONES
+from predictors.methods.habit.tables import PLACES, ZONES
 from predictors.methods.habit.traffic import Traffic
 from predictors.paths import first_rows
 from scenarios.records import Floats, Ints, Trip

@@ -3,10 +3,11 @@
 import numpy as np
 
 from predictors.contract import Destinations, Forecast, Progress
+from predictors.methods.habit.belief import first_belief, follow
 from predictors.methods.habit.departure import DepartureFeatures
 from predictors.methods.habit.driver_model import HabitModel
 from predictors.methods.habit.motion import speed_and_acceleration
-from predictors.methods.habit.search import LEAST_WEIGHT, first_belief, follow, look_ahead
+from predictors.methods.habit.search import LEAST_WEIGHT, look_ahead
 from predictors.routes.path_tree import MOST_EDGES, PathTree
 
 _UNDER_ONE = 1 - 1e-4

@@ -11,7 +11,7 @@ from predictors.forecast_log import LogWriter
 from predictors.methods.habit import Habit, policy, weights
 from predictors.methods.habit.examples import DriverSplit, turn_examples
 from predictors.methods.habit.network import Examples, Perceptron, mean_loss, train
-from predictors.methods.habit.search import PLACES
+from predictors.methods.habit.tables import PLACES
 from predictors.methods.habit.traffic import Traffic
 from predictors.methods.habit.trip_history import MOST_TRIPS, Evidence, TripHistory
 from scenarios.roads import fastest_route
