@@ -100,7 +100,8 @@ def traces() -> None:
 
 def _doubled(file: Path, folder: Path) -> int:
     week = pd.read_csv(file, engine="pyarrow")
-    both = pd.concat([week, week.assign(VehId=week["VehId"] + 1001)])
+    # An hour later, since a replay drops a trip that is an exact copy of another driver's.
+    both = pd.concat([week, week.assign(VehId=week["VehId"] + 1001, DayNum=week["DayNum"] + 1 / 24)])
     pyarrow.csv.write_csv(pa.Table.from_pandas(both, preserve_index=False), folder / file.stem)
     return len(both)
 
