@@ -25,14 +25,10 @@ def count_cells(encounters: pd.DataFrame, pieces: list[Piece], jam_class: np.nda
     known = np.array([piece.known_route for piece in pieces], int)
     lead_s, piece, jam = (encounters[name].to_numpy() for name in ("lead_s", "piece", "jam"))
     codes = (code.astype(np.int16) for code in (from_day[piece], known[piece], jam_class[jam]))
-    keys, counts = (
-        dict(zip(("lead_s", "jam", *SLICED_BY), (lead_s, jam, *codes), strict=True)),
-        weighted_counts(encounters),
-    )
+    keys = dict(zip(("lead_s", "jam", *SLICED_BY), (lead_s, jam, *codes), strict=True))
+    counts = weighted_counts(encounters)
     # This runs for each driver and predictor, where setting up a groupby would take longer than all the rest.
     order = np.lexsort([*keys.values()][::-1])
     firsts = np.flatnonzero(np.any([np.diff(key[order], prepend=-1) for key in keys.values()], axis=0))
-    sums = np.add.reduceat(counts.to_numpy()[order], firsts)
-    return pd.DataFrame(
-        {name: key[order[firsts]] for name, key in keys.items()} | dict(zip(counts, sums.T, strict=True))
-    )
+    sums = dict(zip(counts, np.add.reduceat(counts.to_numpy()[order], firsts).T, strict=True))
+    return pd.DataFrame({name: key[order[firsts]] for name, key in keys.items()} | sums)
